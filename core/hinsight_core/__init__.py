@@ -1,0 +1,1 @@
+"""The numerics of hinsight: no HTTP, SQL, files or environment."""

@@ -1,0 +1,33 @@
+"""How kernels are compiled and run on several cores."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+# Sums may be reordered, and so vectorised. Infinity and NaN keep their meaning.
+_FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function`, keep it on disk, and let other threads run beside it."""
+    return cast(Function, numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function))
+
+
+def inlined(function: Function) -> Function:
+    """Compile a small helper into each kernel that calls it."""
+    options = {"cache": True, "nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy", "forceinline": True}
+    return cast(Function, numba.njit(**options)(function))
+
+
+def map_in_threads(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int) -> list[Result]:
+    """Run `work` on each job, and return the results in order."""
+    if threads == 1:
+        return [work(job) for job in jobs]
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, jobs))

@@ -1,0 +1,1 @@
+"""Vectors, neighbours, link rankings and explained relevance for typed graphs."""

@@ -1,0 +1,1 @@
+"""Models held in memory, kept current, and the answers that they give."""

@@ -1,0 +1,1 @@
+"""Postgres, which holds all state."""

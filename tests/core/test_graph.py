@@ -1,0 +1,135 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hinsight_core.arrays import pack, unpack
+from hinsight_core.errors import InvalidInput, NotFound
+from hinsight_core.graph.adjacency import linked, walked
+from hinsight_core.graph.building import build_graph, graph_changes
+from hinsight_core.graph.changes import Action
+from hinsight_core.graph.graph import Graph
+from hinsight_core.graph.metapath import parse_metapath
+from hinsight_core.graph.patching import patch_graph
+from tests.dictionary_graph import DictionaryGraph
+from tests.graphs import change_row, graph_of, patched, schema_of, small_edges, table_of
+
+ACTIONS = [*[Action.SET_EDGE] * 8, Action.DELETE_EDGE, Action.DELETE_EDGE, *Action]
+
+
+@st.composite
+def change_rows(draw):
+    source, edge_type, target, weight = draw(small_edges())
+    if draw(st.booleans()):
+        source, target = target, source
+    action = draw(st.sampled_from(ACTIONS))
+    if action == Action.NAME_NODE:
+        return change_row(action, source, target=draw(st.sampled_from([":Ann", ":Bo", ":"])))
+    if action == Action.ERASE_NODE:
+        return change_row(action, source)
+    return change_row(action, source, edge_type, target, weight)
+
+
+def assert_holds(graph, expected):
+    for hop in graph.schema.hops.values():
+        sources, targets = graph.nodes[hop.source_type], graph.nodes[hop.target_type]
+        seen = {}
+        for source, target, weight in zip(*graph.hop_edges(hop.number), strict=True):
+            ends = [f"{hop.source_type}:{sources.id(source)}", f"{hop.target_type}:{targets.id(target)}"]
+            one, other = ends[::-1] if hop.direction == "in" else ends
+            seen[expected.key(one, hop.edge_type, other)] = weight
+        assert seen == {key: weight for key, weight in expected.edges.items() if key[0] == hop.edge_type}
+        for row in range(len(sources)):
+            assert (np.diff(walked(graph.adjacency, hop.number, row)[0]) > 0).all()
+        assert (graph.matrix(hop.number) != graph.matrix(hop.reverse).T).nnz == 0
+    assert {key[0] for key in expected.edges} <= set(graph.schema.edge_types)
+    names = {
+        f"{node_type}:{nodes.id(row)}": nodes.name(row)
+        for node_type, nodes in graph.nodes.items()
+        for row in nodes.present()
+        if nodes.name(row)
+    }
+    assert names == expected.names
+
+
+@settings(max_examples=200)
+@given(st.lists(st.lists(change_rows(), max_size=25), min_size=1, max_size=4))
+def test_building_patching_and_rewriting_equal_a_dictionary(batches):
+    rows = [row for batch in batches for row in batch]
+    schema, expected = schema_of(rows, ["follows"]), DictionaryGraph(["follows"])
+    for row in rows:
+        expected.apply(row)
+    assert_holds(build_graph(schema, table_of(rows)), expected)
+
+    graph = build_graph(schema, table_of(batches[0]))
+    for batch in batches[1:]:
+        graph = patch_graph(graph, schema, table_of(batch))
+    assert_holds(graph, expected)
+    assert_holds(build_graph(schema, pa.concat_tables([table_of([]), *graph_changes(graph)])), expected)
+
+
+def test_ids_are_exact_text():
+    ids = ["1", "01", "NA", "1e5", "a/b", "x:y", "New York, NY", "张伟"]
+    graph = graph_of([(f"user:{each}", "likes", "item:1") for each in ids])
+    assert [graph.nodes["user"].id(graph.node(f"user:{each}").row) for each in ids] == ids
+    assert sum(map(len, graph.nodes.values())) == 9
+    with pytest.raises(NotFound, match="No user has the id '001'"):
+        graph.node("user:001")
+    with pytest.raises(NotFound, match="choose from item, user"):
+        graph.node("usr:1")
+
+
+def test_an_edge_of_weight_zero_is_linked_but_not_walked():
+    graph = graph_of([("user:a", "rated", "movie:x", 0), ("user:a", "rated", "movie:y", 4)])
+    assert walked(graph.adjacency, 0, 0)[0].tolist() == [1]
+    assert sorted(linked(graph.adjacency, 0, 0)) == [0, 1]
+
+
+def test_an_erased_node_returns_as_a_new_one():
+    graph = patched(graph_of([("user:a", "rated", "movie:x")]), erased=["user:a"])
+    with pytest.raises(NotFound):
+        graph.node("user:a")
+    assert patched(graph, added=[("user:a", "rated", "movie:x")]).node("user:a").row == 1
+
+
+def test_a_graph_survives_packing():
+    graph = graph_of([("user:a", "follows", "user:b")], directed=["follows"], lone=["user:c"])
+    copy = unpack(Graph, *pack(graph))
+    assert copy.schema == graph.schema
+    assert copy.adjacency.targets is graph.adjacency.targets
+    assert copy.nodes["user"].name(copy.node("user:c").row) == "lone"
+
+
+SCHEMA = graph_of(
+    [("user:a", "follows", "user:b"), ("user:a", "rated", "sci-fi:x"), ("sci-fi:x", "has", "tag:t")], ["follows"]
+).schema
+
+
+@pytest.mark.parametrize(
+    ("text", "meaning"),
+    [
+        ("user-sci-fi-user", "(user)-[rated]-(sci-fi)-[rated]-(user)"),
+        ("(user) <-[follows]- (user) -[rated]- (sci-fi)", "(user)<-[follows]-(user)-[rated]-(sci-fi)"),
+    ],
+)
+def test_metapaths_are_read(text, meaning):
+    assert str(parse_metapath(SCHEMA, text)) == meaning
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("user-tag", r"no hop user-tag; from user there are \(user\)-\[follows\]->"),
+        ("user-user", "several meanings"),
+        ("(user)-[follows]-(user)", "no hop"),
+        ("(user)-[follows]->user", "position 7"),
+        ("user", "has no hop"),
+        ("", "has no hop"),
+        ("user-film", "No node type 'film'"),
+        ("-".join(["user", "sci-fi"] * 25), "at most 8 hops"),
+    ],
+)
+def test_bad_metapaths_are_explained(text, message):
+    with pytest.raises(InvalidInput, match=message):
+        parse_metapath(SCHEMA, text)

@@ -1,0 +1,81 @@
+"""Small graphs for tests."""
+
+import numpy as np
+import pyarrow as pa
+from hypothesis import strategies as st
+
+from hinsight_core.graph.building import build_graph
+from hinsight_core.graph.changes import CHANGES, Action
+from hinsight_core.graph.patching import patch_graph
+from hinsight_core.graph.schema import Relation, Schema
+
+
+def change_row(action, source="", edge_type="", target=":", weight=0.0):
+    """One change. Nodes are written `type:id`."""
+    (source_type, _, source_id), (target_type, _, target_id) = source.partition(":"), target.partition(":")
+    return dict(
+        zip(CHANGES.names, (action, edge_type, source_type, target_type, source_id, target_id, weight), strict=True)
+    )
+
+
+def edge_row(source, edge_type, target, weight=1.0):
+    return change_row(Action.SET_EDGE, source, edge_type, target, weight)
+
+
+def table_of(rows):
+    return pa.Table.from_pylist(rows, CHANGES)
+
+
+def schema_of(rows, directed=()):
+    relations = {}
+    for row in rows:
+        if row["edge_type"]:
+            relation = Relation(row["edge_type"], row["source_type"], row["target_type"], row["edge_type"] in directed)
+            relations.setdefault(relation.key, relation)
+    types = {row[end] for row in rows for end in ("source_type", "target_type")} - {""}
+    return Schema(tuple(sorted(types)), tuple(relations.values()))
+
+
+def graph_of(edges, directed=(), lone=()):
+    """A graph of `("user:1", "rated", "movie:2")` edges, each with an optional weight, and of `lone` named nodes."""
+    rows = [edge_row(*edge) for edge in edges] + [change_row(Action.NAME_NODE, node, target=":lone") for node in lone]
+    return build_graph(schema_of(rows, directed), table_of(rows))
+
+
+def patched(graph, added=(), deleted=(), erased=(), directed=()):
+    """`graph` with fresh changes."""
+    rows = [change_row(Action.ERASE_NODE, node) for node in erased]
+    rows += [change_row(Action.DELETE_EDGE, *edge[:3]) for edge in deleted] + [edge_row(*edge) for edge in added]
+    return patch_graph(graph, schema_of(rows, directed), table_of(rows))
+
+
+def planted_edges(users=120, items=60, groups=4, per_user=8, seed=0):
+    """A shop in which user u and item i belong to group u % groups and i % groups."""
+    rng = np.random.default_rng(seed)
+    edges = [(f"item:{item}", "made_by", f"brand:{item % (2 * groups)}") for item in range(items)]
+    for user in range(users):
+        tastes = np.where(rng.random(per_user) < 0.9, user % groups, rng.integers(groups, size=per_user))
+        bought = rng.integers(items // groups, size=per_user) * groups + tastes
+        edges += [(f"user:{user}", "bought", f"item:{item}") for item in bought]
+        edges.append((f"user:{user}", "friend", f"user:{rng.integers(users // groups) * groups + user % groups}"))
+    return edges
+
+
+SMALL_RELATIONS = [
+    ("user", "rated", "movie"),
+    ("user", "friend", "user"),
+    ("user", "follows", "user"),
+    ("movie", "has", "genre"),
+]
+
+
+@st.composite
+def small_edges(draw):
+    """One edge of a graph in which `follows` is directed. Self-loops and weight 0 occur."""
+    source_type, edge_type, target_type = draw(st.sampled_from(SMALL_RELATIONS))
+    source, target, weight = draw(st.integers(0, 4)), draw(st.integers(0, 4)), draw(st.sampled_from([1, 1, 2.5, 0]))
+    return f"{source_type}:{source}", edge_type, f"{target_type}:{target}", weight
+
+
+def small_graphs():
+    return st.lists(small_edges(), min_size=1, max_size=30).map(lambda edges: graph_of(edges, directed=["follows"]))

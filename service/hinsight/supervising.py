@@ -32,10 +32,12 @@ class Child:
 
     def stop(self, patience: float) -> None:
         """Ask the process to stop, and kill it after `patience` seconds."""
-        self.process.send_signal(self._stop_signal)
-        with suppress(subprocess.TimeoutExpired):
-            self.process.wait(patience)
-        self.kill()
+        try:
+            self.process.send_signal(self._stop_signal)
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(patience)
+        finally:
+            self.kill()
 
     def kill(self) -> None:
         """End the process and any helpers that it leaves behind, which might hold its port."""
@@ -50,12 +52,13 @@ class Supervisor:
     """Keeps one child running for the length of a `with` block."""
 
     def __init__(self, name: str, start: Callable[[], Child], patience: float) -> None:
-        self._name = name
+        self.name = name
         self._start = start
         self._patience = patience
         self._leaving = threading.Event()
         self._thread = threading.Thread(target=self._watch, name=f"supervise {name}", daemon=True)
-        self.deaths = 0
+        # Whether the child has ever given up by itself, rather than been killed.
+        self.has_failed = False
 
     def __enter__(self) -> "Supervisor":
         self._child: Child | None = self._start()
@@ -75,10 +78,10 @@ class Supervisor:
                 status = self._child.process.poll()
                 if status is None:
                     continue
-                log.warning("%s ended with status %d; starting it again.", self._name, status)
+                log.warning("%s ended with status %d; starting it again.", self.name, status)
                 self._child.kill()
                 self._child = None
-                self.deaths += 1
+                self.has_failed |= status > 0
             settled = time.monotonic() - started > _SETTLED_SECONDS
             pause = _FIRST_PAUSE if settled else min(2 * pause, _LONGEST_PAUSE)
             if self._leaving.wait(pause):
@@ -87,4 +90,4 @@ class Supervisor:
             try:
                 self._child = self._start()
             except Exception as error:
-                log.error("%s did not start: %s", self._name, error)
+                log.error("%s did not start: %s", self.name, error)

@@ -20,6 +20,7 @@ from hinsight_core.errors import Conflict, InvalidInput, Unavailable
 _USER = "hinsight"
 _PORT = 5432
 _SOCKET = f".s.PGSQL.{_PORT}"
+_PID_FILE = "postmaster.pid"
 _LONGEST_SOCKET_PATH = 103
 _PATIENCE_SECONDS = 60.0
 _LARGEST_LOG = 10 << 20
@@ -58,11 +59,16 @@ def embedded_postgres(data_dir: Path) -> Iterator[str]:
 @contextmanager
 def shared_embedded_postgres(data_dir: Path) -> Iterator[str]:
     """Yield the URL of the Postgres that another process runs in `data_dir`, or else run it."""
+    cluster = _cluster_in(data_dir.expanduser().resolve())
     with ExitStack() as stack:
-        try:
-            url = stack.enter_context(embedded_postgres(data_dir))
-        except DataFolderInUse:
-            url = stack.enter_context(_url_of(_cluster_in(data_dir.expanduser().resolve())))
+        while True:
+            with suppress(DataFolderInUse):
+                url = stack.enter_context(embedded_postgres(data_dir))
+                break
+            if _is_ready(cluster):
+                url = stack.enter_context(_url_of(cluster))
+                break
+            time.sleep(0.05)
         yield url
 
 
@@ -72,6 +78,17 @@ def has_embedded_database(data_dir: Path) -> bool:
 
 def _cluster_in(data_dir: Path) -> Path:
     return data_dir / "postgres"
+
+
+def _pid_file_lines(cluster: Path) -> list[str]:
+    try:
+        return [line.strip() for line in (cluster / _PID_FILE).read_text(errors="replace").splitlines()]
+    except FileNotFoundError:
+        return []
+
+
+def _is_ready(cluster: Path) -> bool:
+    return _pid_file_lines(cluster)[-1:] == ["ready"]
 
 
 @contextmanager
@@ -113,7 +130,6 @@ class _Server:
     def __init__(self, data_dir: Path) -> None:
         self.cluster = _cluster_in(data_dir)
         self._log = data_dir / "postgres.log"
-        self._pid_file = self.cluster / "postmaster.pid"
         self._programs = ServerPrograms.prepare(data_dir)
 
     def create_if_missing(self) -> None:
@@ -161,7 +177,7 @@ class _Server:
         try:
             # No deadline: recovery after a crash takes as long as it takes.
             while child.process.poll() is None:
-                if "ready" in self._pid_file_lines()[-1:]:
+                if _is_ready(self.cluster):
                     return child
                 time.sleep(0.005)
         except BaseException:
@@ -172,7 +188,7 @@ class _Server:
 
     def _clear_predecessor(self) -> bool:
         """Stop a server that outlived its parent, and say whether one ended without tidying up."""
-        lines = self._pid_file_lines()
+        lines = _pid_file_lines(self.cluster)
         with suppress(psutil.Error, IndexError, ValueError):
             process = psutil.Process(int(lines[0]))
             # After a reboot the number may belong to anything.
@@ -181,15 +197,9 @@ class _Server:
                 while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
                     time.sleep(0.01)
         # Postgres would take a reused or unreaped process number in these for a live server.
-        self._pid_file.unlink(missing_ok=True)
+        (self.cluster / _PID_FILE).unlink(missing_ok=True)
         (self.cluster / f"{_SOCKET}.lock").unlink(missing_ok=True)
         return bool(lines)
-
-    def _pid_file_lines(self) -> list[str]:
-        try:
-            return [line.strip() for line in self._pid_file.read_text(errors="replace").splitlines()]
-        except FileNotFoundError:
-            return []
 
     def _open_log(self) -> BinaryIO:
         if self._log.exists() and self._log.stat().st_size > _LARGEST_LOG:

@@ -1,0 +1,44 @@
+# Needs only make and Python 3.11 or later. Each target installs what it uses into .venv.
+#
+#   make demo [GRAPH=edges.csv] [PORT=8000] [DATA_DIR=folder]
+#   make test [TESTS=tests/core]
+#   make lint
+
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+
+.PHONY: demo test lint
+.DELETE_ON_ERROR:
+
+# The shell, not make, expands the paths, so that they may hold spaces and quotes.
+demo: .venv/installed .venv/kernels-checked
+	@exec $(BIN)/hinsight demo $${PORT:+--port "$$PORT"} $${DATA_DIR:+--data-dir "$$DATA_DIR"} -- $${GRAPH:+"$$GRAPH"}
+
+test: .venv/installed-dev .venv/kernels-checked
+	$(BIN)/python -m pytest $(TESTS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("hinsight needs Python 3.11 or later. Name one, as in: make demo PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing hinsight into .venv. This takes a minute or two, once."
+	@$(INSTALL) .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing hinsight and its test tools into .venv. This takes a minute or two, once."
+	@$(INSTALL) '.[dev]'
+	@touch .venv/installed $@
+
+# Numba does not notice when a kernel's helper in another file changes.
+.venv/kernels-checked: $(shell find core -name '*.py') | $(BIN)/pip
+	@find core -name '*.nb[ic]' -delete
+	@touch $@

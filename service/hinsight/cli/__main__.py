@@ -1,0 +1,3 @@
+from hinsight.cli import main
+
+main()

@@ -1,0 +1,124 @@
+"""Count the walks between given pairs of rows, by walking from both ends until they meet."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from hinsight_core.arrays import Doubles, Ints
+from hinsight_core.compiled import inlined, kernel
+from hinsight_core.graph.adjacency import Adjacency, walked
+from hinsight_core.graph.metapath import MOST_HOPS, MetaPath
+from hinsight_core.graph.walking import UNLIMITED, Scratch, advance, push, steps_ahead
+
+# Pairs that share a source are read off one whole walk from it, if that takes no more than this many steps a pair.
+_SHARED_STEPS = 128
+_FEWEST_SHARED = 4
+
+
+class Routes(NamedTuple):
+    """Meta-paths as kernels read them. The counts of routes that share a column are added."""
+
+    hops: Ints  # (routes, MOST_HOPS)
+    reverses: Ints  # (routes, MOST_HOPS): the way back across each of `hops`.
+    lengths: Ints
+    columns: Ints
+
+    @staticmethod
+    def of(columns: Sequence[Sequence[MetaPath]]) -> "Routes":
+        metapaths = [metapath for column in columns for metapath in column]
+        hops, reverses = np.zeros((2, len(metapaths), MOST_HOPS), np.int32)
+        for route, metapath in enumerate(metapaths):
+            hops[route, : len(metapath)] = metapath.numbers
+            reverses[route, : len(metapath)] = [hop.reverse for hop in metapath.hops]
+        places = [place for place, column in enumerate(columns) for _ in column]
+        return Routes(hops, reverses, np.array([len(each) for each in metapaths], np.int32), np.array(places, np.int32))
+
+
+@kernel
+def count_walks(
+    adjacency: Adjacency, routes: Routes, sources: Ints, targets: Ints, scratch: Scratch, budget: int, counts: Doubles
+) -> int:
+    """Add each pair's walks to `counts` (pairs, columns), and return the steps taken.
+
+    If that is more than `budget`, the counts are unfinished.
+    """
+    steps, first, one = 0, 0, np.ones(1)
+    while first < len(sources):
+        end = first + 1
+        while end < len(sources) and sources[end] == sources[first]:
+            end += 1
+        for route in range(len(routes.lengths)):
+            column, hops = routes.columns[route], routes.hops[route, : routes.lengths[route]]
+            if end - first >= _FEWEST_SHARED:
+                allowed = min(_SHARED_STEPS * (end - first), budget - steps)
+                count, taken = push(adjacency, hops, sources[first : first + 1], one, scratch, 0.0, UNLIMITED, allowed)
+                steps += min(taken, allowed)
+                if taken <= allowed:
+                    _spread(scratch, 0, count, 1.0)
+                    for pair in range(first, end):
+                        counts[pair, column] += scratch.sums[targets[pair]]
+                    _spread(scratch, 0, count, 0.0)
+                    continue
+            reverses = routes.reverses[route]
+            for pair in range(first, end):
+                walks, taken = _meet(adjacency, hops, reverses, sources[pair], targets[pair], scratch, budget - steps)
+                counts[pair, column] += walks
+                steps += taken
+                if steps > budget:
+                    return steps
+        first = end
+    return steps
+
+
+@inlined
+def _meet(
+    adjacency: Adjacency, hops: Ints, reverses: Ints, source: int, target: int, scratch: Scratch, budget: int
+) -> tuple[float, int]:
+    """The end with less to do always takes the next hop, so a hub is left only when there is no way round it."""
+    scratch.rows[0, 0], scratch.rows[1, 0] = source, target
+    scratch.values[0, 0], scratch.values[1, 0] = 1.0, 1.0
+    near, far, near_count, far_count = 0, len(hops) - 1, 1, 1
+    near_steps, far_steps, steps, walks = -1, -1, 0, 0.0
+    while near <= far and near_count > 0 and far_count > 0:
+        if near_steps < 0:
+            near_steps = steps_ahead(adjacency, hops[near], scratch, 0, near_count)
+        if far_steps < 0:
+            far_steps = steps_ahead(adjacency, reverses[far], scratch, 1, far_count)
+        steps += min(near_steps, far_steps)
+        if steps > budget:
+            break
+        side = 0 if near_steps <= far_steps else 1
+        hop = reverses[far] if side else hops[near]
+        count = far_count if side else near_count
+        if near == far:
+            walks = _join(adjacency, hop, scratch, side, count, near_count + far_count - count)
+            break
+        count = advance(adjacency, hop, scratch, side, count, 0.0)
+        if side:
+            far, far_count, far_steps = far - 1, count, -1
+        else:
+            near, near_count, near_steps = near + 1, count, -1
+    return walks, steps
+
+
+@inlined
+def _join(adjacency: Adjacency, hop: int, scratch: Scratch, side: int, count: int, other_count: int) -> float:
+    """The walks that cross `hop` from frontier `side` into the other one."""
+    _spread(scratch, 1 - side, other_count, 1.0)
+    sums, walks = scratch.sums, 0.0
+    for at in range(count):
+        targets = walked(adjacency, hop, scratch.rows[side, at])[0]
+        arriving = 0.0
+        for edge in range(len(targets)):
+            arriving += sums[np.uint32(targets[edge])]
+        walks += arriving * scratch.values[side, at]
+    _spread(scratch, 1 - side, other_count, 0.0)
+    return walks
+
+
+@inlined
+def _spread(scratch: Scratch, side: int, count: int, factor: float) -> None:
+    """Lay a frontier out by row, or with `factor` 0 clear it away again."""
+    for at in range(count):
+        scratch.sums[scratch.rows[side, at]] = factor * scratch.values[side, at]

@@ -1,0 +1,163 @@
+"""Walk a meta-path from some rows, at the cost of the edges that are touched.
+
+A frontier is a list of distinct rows, each with a positive value. Work is counted in steps: one for each edge followed
+and a few for each row. Edge weights play no part.
+"""
+
+import threading
+from typing import NamedTuple
+
+import numpy as np
+
+from hinsight_core.arrays import Doubles, Ints
+from hinsight_core.compiled import inlined, kernel
+from hinsight_core.graph.adjacency import Adjacency, degree, walked
+from hinsight_core.graph.graph import Graph
+from hinsight_core.graph.metapath import MetaPath
+
+UNLIMITED = 1 << 62
+ROW_STEPS = 4  # Finding a row's edges takes about as long as following this many.
+
+
+class Scratch(NamedTuple):
+    """Room for two frontiers, so that a walk can start from both ends. It belongs to one thread."""
+
+    sums: Doubles  # (rows,): all zero between steps.
+    touched: Ints  # (rows + 1,)
+    rows: Ints  # (2, rows)
+    values: Doubles  # (2, rows)
+
+
+class Reached(NamedTuple):
+    rows: Ints
+    values: Doubles
+
+
+_this_thread = threading.local()
+
+
+def scratch_for(row_count: int) -> Scratch:
+    """This thread's scratch, for types of up to `row_count` rows. The next walk overwrites its frontiers."""
+    scratch: Scratch | None = getattr(_this_thread, "scratch", None)
+    if scratch is None or len(scratch.sums) < row_count:
+        size = row_count + row_count // 8 + 64
+        scratch = Scratch(
+            np.zeros(size), np.empty(size + 1, np.int32), np.empty((2, size), np.int32), np.empty((2, size))
+        )
+        _this_thread.scratch = scratch
+    return scratch
+
+
+def most_rows(graph: Graph) -> int:
+    """The size of the largest type, which `scratch_for` needs."""
+    return max(map(len, graph.nodes.values()), default=0)
+
+
+def reach(
+    graph: Graph, metapath: MetaPath, rows: Ints, values: Doubles, damping: float = 0.0, keep: int = UNLIMITED
+) -> Reached:
+    """`push` for callers in Python: the rows where walks from `rows` end, in no set order, and what arrives there."""
+    scratch = scratch_for(most_rows(graph))
+    hops = np.array(metapath.numbers, np.int32)
+    count, _ = push(graph.adjacency, hops, rows, values, scratch, float(damping), keep, UNLIMITED)
+    return Reached(scratch.rows[0, :count].copy(), scratch.values[0, :count].copy())
+
+
+@kernel
+def push(
+    adjacency: Adjacency,
+    hops: Ints,
+    rows: Ints,
+    values: Doubles,
+    scratch: Scratch,
+    damping: float,
+    keep: int,
+    budget: int,
+) -> tuple[int, int]:
+    """Send the positive `values` from `rows` along `hops`, into frontier 0. Return its length and the steps taken.
+
+    Each edge carries its row's value over degree ** `damping`: 0 counts walks, and 1 is a random walk. Only the `keep`
+    largest values take each hop, the lower row winning a tie; the result itself is not cut. A walk that would pass
+    `budget` stops short with length 0, and returns more steps than `budget`.
+    """
+    count = 0
+    for at in range(len(rows)):
+        if values[at] > 0:
+            count = _add(scratch.sums, scratch.touched, count, rows[at], values[at])
+    _collect(scratch, 0, count)
+    steps = 0
+    for hop in hops:
+        if count > keep:
+            _move_largest_first(scratch.rows[0], scratch.values[0], count, keep)
+            count = keep
+        steps += steps_ahead(adjacency, hop, scratch, 0, count)
+        if steps > budget:
+            return 0, steps
+        count = advance(adjacency, hop, scratch, 0, count, damping)
+    return count, steps
+
+
+@inlined
+def steps_ahead(adjacency: Adjacency, hop: int, scratch: Scratch, side: int, count: int) -> int:
+    """What it would cost to take frontier `side` along `hop`."""
+    steps = ROW_STEPS * count
+    for at in range(count):
+        steps += degree(adjacency, hop, scratch.rows[side, at])
+    return steps
+
+
+@inlined
+def advance(adjacency: Adjacency, hop: int, scratch: Scratch, side: int, count: int, damping: float) -> int:
+    """Take frontier `side` along `hop`, and return its new length."""
+    sums, touched, reached = scratch.sums, scratch.touched, 0
+    for at in range(count):
+        targets = walked(adjacency, hop, scratch.rows[side, at])[0]
+        value = scratch.values[side, at]
+        if damping != 0:
+            value /= len(targets) ** damping
+        if value > 0:
+            for edge in range(len(targets)):
+                reached = _add(sums, touched, reached, targets[edge], value)
+    _collect(scratch, side, reached)
+    return reached
+
+
+@inlined
+def _add(sums: Doubles, touched: Ints, count: int, row: int, value: float) -> int:
+    # No branch: whether a row is new cannot be predicted. Unsigned indices spare the check for negative ones.
+    before = sums[np.uint32(row)]
+    sums[np.uint32(row)] = before + value
+    touched[np.uint64(count)] = row
+    return count + (1 if before == 0 else 0)
+
+
+@inlined
+def _collect(scratch: Scratch, side: int, count: int) -> None:
+    for at in range(count):
+        row = scratch.touched[at]
+        scratch.rows[side, at], scratch.values[side, at] = row, scratch.sums[row]
+        scratch.sums[row] = 0
+
+
+@kernel
+def _move_largest_first(rows: Ints, values: Doubles, count: int, keep: int) -> None:
+    """Quickselect, by falling value and then rising row."""
+    low, high = 0, count - 1
+    while low < high:
+        pivot_row, pivot = rows[(low + high) // 2], values[(low + high) // 2]
+        left, right = low, high
+        while left <= right:
+            while values[left] > pivot or (values[left] == pivot and rows[left] < pivot_row):
+                left += 1
+            while values[right] < pivot or (values[right] == pivot and rows[right] > pivot_row):
+                right -= 1
+            if left <= right:
+                rows[left], rows[right] = rows[right], rows[left]
+                values[left], values[right] = values[right], values[left]
+                left, right = left + 1, right - 1
+        if keep <= right:
+            high = right
+        elif keep >= left:
+            low = left
+        else:
+            return

@@ -1,0 +1,56 @@
+"""The options of a PReP fit, and the measures that a query can ask for."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from hinsight_core.graph.metapath import MOST_HOPS, parse_metapath
+from hinsight_core.graph.schema import Schema
+
+Measure = Literal["prep", "pathcount", "pathsim", "joinsim", "simrank"]
+Weighting = Literal["mean", "sd"]
+
+MOST_METAPATHS = 64
+
+
+class PrepConfig(BaseModel, frozen=True, extra="forbid"):
+    metapaths: tuple[Annotated[str, Field(max_length=4096)], ...] | None = Field(
+        None,
+        min_length=1,
+        max_length=MOST_METAPATHS,
+        description="The meta-paths to fit. By default they are found from the schema, for each type with itself and "
+        "each two types that an edge type joins.",
+    )
+    type_pairs: tuple[tuple[str, str], ...] = Field(
+        (), max_length=64, description="Further pairs of node types to find meta-paths for."
+    )
+    max_hops: int = Field(4, ge=1, le=MOST_HOPS, description="Length of the longest meta-path that is looked for.")
+    max_metapaths: int = Field(
+        16, ge=1, le=MOST_METAPATHS, description="How many meta-paths are found for one pair of types, at most."
+    )
+    pair_budget: int = Field(
+        30_000,
+        ge=0,
+        le=10_000_000,
+        description="Meta-paths of over two hops are found only while scoring an average pair follows fewer edges "
+        "than this.",
+    )
+    sample_size: int = Field(
+        100_000, ge=1_000, le=2_000_000, description="How many paths are drawn to fit one pair of types, at most."
+    )
+    visibility: bool = Field(True, description="Discount nodes that have many paths. False is the No-NV ablation.")
+    selectivity: bool = Field(True, description="Weigh each meta-path apart. False is the No-PS ablation.")
+    synergy: bool = Field(True, description="Fit several generating patterns. False is the No-CS ablation.")
+
+    def check(self, schema: Schema) -> None:
+        """Refuse meta-paths and types that the graph lacks."""
+        for text in self.metapaths or ():
+            parse_metapath(schema, text)
+        for pair in self.type_pairs:
+            for node_type in pair:
+                schema.check_node_type(node_type)
+
+    def peak_bytes(self, nodes: int, edges: int) -> int:
+        """About how much memory a fit takes, beyond the graph itself."""
+        metapaths = len(self.metapaths) if self.metapaths else self.max_metapaths
+        return nodes * (100 + 16 * metapaths) + min(self.sample_size, 10 * edges) * (100 + 32 * metapaths)

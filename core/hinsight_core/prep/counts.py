@@ -1,0 +1,103 @@
+"""Path counts as every measure reads them, within a budget of work."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hinsight_core.arrays import NO_ROWS, Doubles, Ints
+from hinsight_core.errors import InvalidInput, NotQuick
+from hinsight_core.graph.counting import Routes, count_walks
+from hinsight_core.graph.graph import Graph
+from hinsight_core.graph.metapath import MetaPath
+from hinsight_core.graph.schema import Schema
+from hinsight_core.graph.walking import UNLIMITED, most_rows, push, scratch_for
+
+QUICK_STEPS = 400_000
+MOST_STEPS = 2_000_000_000
+
+_ONE = np.ones(1)
+
+
+class Budget:
+    """The steps that one query may still take. A step is about the time of following one edge."""
+
+    def __init__(self, steps: int) -> None:
+        self.steps = self.left = steps
+
+    def spend(self, steps: int) -> None:
+        self.left -= steps
+        if self.left >= 0:
+            return
+        if self.steps == QUICK_STEPS:
+            raise NotQuick
+        raise InvalidInput(
+            f"This query would take over {self.steps:,} steps along edges. Ask about fewer pairs or candidates at "
+            "once, or use a single, shorter meta-path."
+        )
+
+
+def ways(schema: Schema, metapath: MetaPath) -> tuple[MetaPath, ...]:
+    """Between nodes of one type a meta-path counts in both directions, so that every measure is symmetric."""
+    back = metapath.reversed(schema)
+    return (metapath, back) if metapath.source_type == metapath.target_type and back != metapath else (metapath,)
+
+
+def is_round_trip(schema: Schema, metapath: MetaPath) -> bool:
+    """Whether the second half retraces the first."""
+    return len(metapath) % 2 == 0 and metapath == metapath.reversed(schema)
+
+
+class Counter:
+    """Counts the walks of some meta-paths that all join the same two types. Each meta-path is a column."""
+
+    def __init__(self, graph: Graph, metapaths: Sequence[MetaPath]) -> None:
+        self.graph = graph
+        self.metapaths = tuple(metapaths)
+        self.ways = [ways(graph.schema, metapath) for metapath in metapaths]
+        self.routes = Routes.of(self.ways)
+        self._most_rows = most_rows(graph)
+
+    def between(self, sources: Ints, targets: Ints, budget: Budget) -> Doubles:
+        """(pairs, meta-paths)"""
+        counts, scratch = np.zeros((len(sources), len(self.metapaths))), scratch_for(self._most_rows)
+        budget.spend(count_walks(self.graph.adjacency, self.routes, sources, targets, scratch, budget.left, counts))
+        return counts
+
+    def around(self, source: int, budget: Budget) -> tuple[Ints, Doubles]:
+        """The sorted rows that some walk from `source` reaches, and their counts: (rows, meta-paths)."""
+        if not self.metapaths:
+            return NO_ROWS, np.zeros((0, 0))
+        row_count = len(self.graph.nodes[self.metapaths[0].target_type])
+        budget.spend(row_count // 4)
+        start, scratch = np.array([source], np.int32), scratch_for(self._most_rows)
+        is_reached, ends = np.zeros(row_count, np.bool_), []
+        for hops, length, column in zip(self.routes.hops, self.routes.lengths, self.routes.columns, strict=True):
+            count, steps = push(self.graph.adjacency, hops[:length], start, _ONE, scratch, 0.0, UNLIMITED, budget.left)
+            # Each row that is reached must then be gathered and scored.
+            budget.spend(steps + 16 * count)
+            rows = scratch.rows[0, :count].astype(np.intp)
+            is_reached[rows] = True
+            ends.append((column, rows, scratch.values[0, :count].copy()))
+        reached = np.flatnonzero(is_reached)
+        places = np.empty(row_count, np.intp)
+        places[reached] = np.arange(len(reached))
+        counts = np.zeros((len(reached), len(self.metapaths)))
+        for column, rows, values in ends:
+            counts[:, column][places[rows]] += values
+        return reached.astype(np.int32), counts
+
+
+class Cycles:
+    """The walks of one meta-path that lead from a row back to itself. Each row is counted when it is first needed."""
+
+    def __init__(self, graph: Graph, metapath: MetaPath) -> None:
+        self._counter = Counter(graph, [metapath])
+        self._known = np.zeros(len(graph.nodes[metapath.source_type]))  # One more than the count, or 0.
+
+    def of(self, rows: Ints, budget: Budget) -> Doubles:
+        unknown = rows[self._known[rows] == 0]
+        if len(unknown):
+            budget.spend(64 * len(unknown))
+            unknown = np.unique(unknown)
+            self._known[unknown] = self._counter.between(unknown, unknown, budget)[:, 0] + 1
+        return self._known[rows] - 1

@@ -1,0 +1,78 @@
+"""Choose the pairs of types to fit, and find meta-paths for them under a budget."""
+
+from itertools import pairwise
+
+from hinsight_core.graph.enumeration import metapaths_between
+from hinsight_core.graph.graph import Graph
+from hinsight_core.graph.metapath import MetaPath, parse_metapath
+from hinsight_core.graph.schema import Hop, Schema
+from hinsight_core.prep.config import PrepConfig
+from hinsight_core.prep.costs import Costs
+
+_CANDIDATES_PER_PLACE = 4
+_ALWAYS_AFFORDABLE_HOPS = 2
+_FREELY_COMBINED_HOPS = 3
+
+
+def standard(schema: Schema, metapath: MetaPath) -> MetaPath:
+    """The one of a meta-path and its reverse that a model holds."""
+    return min(metapath, metapath.reversed(schema), key=lambda way: (way.source_type, way.numbers))
+
+
+def usable_hops(graph: Graph) -> list[Hop]:
+    """The hops that have edges to walk, those with the most first."""
+    sizes = {hop: int(graph.degrees(hop.number).sum()) for hop in graph.schema.hops.values()}
+    return sorted((hop for hop, size in sizes.items() if size), key=lambda hop: -sizes[hop])
+
+
+def wanted_pairs(graph: Graph, config: PrepConfig) -> dict[tuple[str, str], list[MetaPath]]:
+    """Each pair of types to fit, with the meta-paths given for it. Where there are none, they are to be found."""
+    types = list(config.type_pairs)
+    if config.metapaths is None:
+        types += [(name, name) for name in graph.schema.node_types]
+        types += [(hop.source_type, hop.target_type) for hop in usable_hops(graph)]
+    pairs: dict[tuple[str, str], list[MetaPath]] = {(min(pair), max(pair)): [] for pair in types}
+    given = (standard(graph.schema, parse_metapath(graph.schema, text)) for text in config.metapaths or ())
+    for metapath in dict.fromkeys(given):
+        pairs.setdefault((metapath.source_type, metapath.target_type), []).append(metapath)
+    return dict(sorted(pairs.items()))
+
+
+def discover(
+    costs: Costs, hops: list[Hop], types: tuple[str, str], config: PrepConfig, sweep_budget: float
+) -> list[MetaPath]:
+    """Shorter meta-paths first, and of long ones the cheapest, for as long as the budgets last."""
+    chosen: list[MetaPath] = []
+    pair_steps, sweep_steps = 0.0, 0
+    for length in range(1, config.max_hops + 1):
+        if len(chosen) == config.max_metapaths:
+            break
+        candidates = _candidates(costs.graph, hops, types, length, _CANDIDATES_PER_PLACE * config.max_metapaths)
+        if length > _ALWAYS_AFFORDABLE_HOPS:
+            if chosen:
+                candidates = [each for each in candidates if sweep_steps + costs.of_sweep(each) <= sweep_budget]
+            candidates.sort(key=costs.of_average_pair)
+        for metapath in candidates:
+            with_pair, with_sweep = pair_steps + costs.of_average_pair(metapath), sweep_steps + costs.of_sweep(metapath)
+            is_affordable = with_pair <= config.pair_budget and with_sweep <= sweep_budget
+            # One dear meta-path is better than a score of 0 for every pair.
+            if is_affordable or length <= _ALWAYS_AFFORDABLE_HOPS or not chosen:
+                chosen.append(metapath)
+                pair_steps, sweep_steps = with_pair, with_sweep
+                if len(chosen) == config.max_metapaths:
+                    break
+    return chosen
+
+
+def _candidates(graph: Graph, hops: list[Hop], types: tuple[str, str], length: int, limit: int) -> list[MetaPath]:
+    # A long meta-path through one of its own end types only repeats, more faintly, what shorter ones say.
+    avoiding = types if length > _FREELY_COMBINED_HOPS else ()
+    found = metapaths_between(hops, *types, [length], limit, avoiding)
+    return [each for each in dict.fromkeys(standard(graph.schema, way) for way in found) if not _idles(graph, each)]
+
+
+def _idles(graph: Graph, metapath: MetaPath) -> bool:
+    """Whether it goes out and back where that can only return to the same node, as city-resident-city does."""
+    return any(
+        back.number == out.reverse and graph.degrees(back.number).max() <= 1 for out, back in pairwise(metapath.hops)
+    )

@@ -1,0 +1,173 @@
+"""Each measure as one thing: the meta-paths to count, and what each adds to a pair's score."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from hinsight_core.arrays import Doubles, Ints
+from hinsight_core.errors import InvalidInput, listing
+from hinsight_core.graph.adjacency import Adjacency
+from hinsight_core.graph.graph import Graph
+from hinsight_core.graph.metapath import MetaPath
+from hinsight_core.prep.baselines import normalised
+from hinsight_core.prep.config import Measure, Weighting
+from hinsight_core.prep.counts import QUICK_STEPS, Budget, Counter, Cycles, is_round_trip
+from hinsight_core.prep.discovery import standard
+from hinsight_core.prep.model import PairModel, PrepModel
+from hinsight_core.prep.patterns import Scorer
+from hinsight_core.prep.simrank import simrank, simrank_weights
+from hinsight_core.prep.visibility import visibilities
+
+_CONDITIONS = {
+    "pathsim": "a meta-path whose second half retraces its first, such as user-movie-user",
+    "joinsim": "a meta-path whose second half retraces its first, such as user-movie-user",
+    "simrank": "a meta-path that ends at the type where it starts",
+}
+
+
+class Scoring(NamedTuple):
+    measure: Measure = "prep"
+    metapath: MetaPath | None = None  # None adds up all those fitted for the two types.
+    weighting: Weighting = "sd"  # How the measures other than PReP are added up.
+
+
+class Terms:
+    """The terms of a score, one for each meta-path. As it stands, this is PathCount with the given weights."""
+
+    needs_a_path = True  # Whether a pair that no meta-path joins scores 0.
+
+    def __init__(self, graph: Graph, metapaths: Sequence[MetaPath], weights: Doubles) -> None:
+        self.counter = Counter(graph, metapaths)
+        self.weights = weights
+        self.shown = [(column, str(metapath)) for column, metapath in enumerate(metapaths) if weights[column]]
+
+    def contributions(self, sources: Ints, targets: Ints, counts: Doubles, budget: Budget) -> Doubles:
+        """(pairs, meta-paths), like `counts`."""
+        return counts * self.weights
+
+
+class PrepTerms(Terms):
+    def __init__(self, graph: Graph, pair: PairModel, source_type: str, only: MetaPath | None) -> None:
+        """One meta-path alone keeps the contribution that it has among all, so the others are still counted."""
+        weights = np.array([only in (None, each) for each in pair.metapaths], np.float64)
+        super().__init__(graph, _leaving(graph, pair, source_type), weights)
+        self._adjacencies = graph.adjacency, as_built(graph)
+        self._sides = pair.sides if source_type == pair.types[0] else pair.sides[::-1]
+        self._scorer = Scorer.of(pair.selectivities, pair.patterns)
+
+    def contributions(self, sources: Ints, targets: Ints, counts: Doubles, budget: Budget) -> Doubles:
+        products = visibilities(*self._adjacencies, self._sides[0], sources)
+        products *= visibilities(*self._adjacencies, self._sides[-1], targets)
+        return self._scorer.contributions(counts / products[:, None]) * self.weights
+
+
+class CycleTerms(Terms):
+    """PathSim or JoinSim."""
+
+    def __init__(self, graph: Graph, metapaths: Sequence[MetaPath], weights: Doubles, measure: Measure) -> None:
+        super().__init__(graph, metapaths, weights)
+        self._measure = measure
+        self._cycles = [Cycles(graph, metapath) for metapath in metapaths]
+
+    def contributions(self, sources: Ints, targets: Ints, counts: Doubles, budget: Budget) -> Doubles:
+        values = np.zeros_like(counts)
+        for column, cycles in enumerate(self._cycles):
+            joined = np.flatnonzero(counts[:, column])
+            if len(joined):
+                ends = cycles.of(sources[joined], budget), cycles.of(targets[joined], budget)
+                values[joined, column] = normalised(self._measure, counts[joined, column], *ends)
+        return values * self.weights
+
+
+class SimRankTerms(Terms):
+    needs_a_path = False
+
+    def contributions(self, sources: Ints, targets: Ints, counts: Doubles, budget: Budget) -> Doubles:
+        return simrank(self.counter, sources, targets, budget) * self.weights
+
+
+def as_built(graph: Graph) -> Adjacency:
+    """The edges that the model was fitted on."""
+    return graph.adjacency._replace(patch_first_row=np.zeros_like(graph.adjacency.patch_first_row))
+
+
+def terms_for(
+    model: PrepModel,
+    graph: Graph,
+    types: tuple[str, str],
+    scoring: Scoring,
+    known_simrank_weights: dict[str, dict[str, Doubles]],
+    budget: Budget,
+) -> Terms:
+    """How to score pairs of `types`, or an error that says why they cannot be."""
+    measure = scoring.measure
+    for node_type in types:
+        graph.schema.check_node_type(node_type)
+    if measure in _CONDITIONS and types[0] != types[1]:
+        raise InvalidInput(
+            f"{measure} is defined only between nodes of one type, not {types[0]} and {types[1]}; "
+            "use measure=prep or measure=pathcount."
+        )
+    only = scoring.metapath and _directed(graph, scoring.metapath, types)
+    if only and measure != "prep":
+        if not _is_defined(graph, measure, only):
+            raise InvalidInput(f"{measure} is not defined on {only}; it needs {_CONDITIONS[measure]}.")
+        return _baseline(graph, measure, [only], np.ones(1))
+
+    pair = _fitted(model, types)
+    only = only and standard(graph.schema, only)
+    if only and only not in pair.metapaths + pair.dropped:
+        raise InvalidInput(
+            f"PReP was not fitted on {only}. Choose from {listing(pair.metapaths)}, use measure=pathcount, or train "
+            "a model that lists it in prep.metapaths."
+        )
+    if not pair.metapaths:
+        return Terms(graph, (), np.zeros(0))
+    if measure == "prep":
+        return PrepTerms(graph, pair, types[0], only)
+    metapaths = _leaving(graph, pair, types[0])
+    if measure == "simrank":
+        if types[0] not in known_simrank_weights:
+            budget.spend(QUICK_STEPS + 1)
+            known_simrank_weights[types[0]] = simrank_weights(Counter(graph, metapaths), as_built(graph))
+        return _baseline(graph, measure, metapaths, known_simrank_weights[types[0]][scoring.weighting])
+    defined = [column for column, metapath in enumerate(metapaths) if _is_defined(graph, measure, metapath)]
+    if not defined:
+        raise InvalidInput(
+            f"{measure} is not defined on any meta-path fitted for {types[0]}. Give as `metapath` "
+            f"{_CONDITIONS[measure]}, or use measure=prep."
+        )
+    weights = pair.baseline_weights[measure][scoring.weighting]
+    return _baseline(graph, measure, [metapaths[column] for column in defined], weights[defined])
+
+
+def _baseline(graph: Graph, measure: Measure, metapaths: Sequence[MetaPath], weights: Doubles) -> Terms:
+    if measure in ("pathsim", "joinsim"):
+        return CycleTerms(graph, metapaths, weights, measure)
+    return (SimRankTerms if measure == "simrank" else Terms)(graph, metapaths, weights)
+
+
+def _is_defined(graph: Graph, measure: Measure, metapath: MetaPath) -> bool:
+    return measure not in ("pathsim", "joinsim") or is_round_trip(graph.schema, metapath)
+
+
+def _leaving(graph: Graph, pair: PairModel, source_type: str) -> list[MetaPath]:
+    return [each if each.source_type == source_type else each.reversed(graph.schema) for each in pair.metapaths]
+
+
+def _directed(graph: Graph, metapath: MetaPath, types: tuple[str, str]) -> MetaPath:
+    for way in (metapath, metapath.reversed(graph.schema)):
+        if (way.source_type, way.target_type) == types:
+            return way
+    raise InvalidInput(f"The meta-path {metapath} does not join {types[0]} and {types[1]}; give one that does.")
+
+
+def _fitted(model: PrepModel, types: tuple[str, str]) -> PairModel:
+    if types not in model.by_types:
+        raise InvalidInput(
+            f"Relevance between {types[0]} and {types[1]} was not fitted. Train a model with "
+            f'{{"prep": {{"type_pairs": [["{types[0]}", "{types[1]}"]]}}}}, or give a `metapath` with '
+            f"measure=pathcount. Fitted are {listing(' with '.join(pair.types) for pair in model.pairs)}."
+        )
+    return model.by_types[types]

@@ -1,0 +1,138 @@
+"""Relevance queries on one model and one view of its graph."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hinsight_core.arrays import Doubles, Ints
+from hinsight_core.errors import NotQuick
+from hinsight_core.graph.graph import Graph
+from hinsight_core.graph.instances import ConcretePath, strongest_paths
+from hinsight_core.graph.nodes import Node
+from hinsight_core.prep.counts import MOST_STEPS, QUICK_STEPS, Budget
+from hinsight_core.prep.description import FittedPair, Visibility, describe
+from hinsight_core.prep.measures import Scoring, Terms, as_built, terms_for
+from hinsight_core.prep.model import PrepModel
+from hinsight_core.prep.visibility import visibilities
+from hinsight_core.selection import Ranked, Selection, best
+
+__all__ = ["FittedPair", "PrepQueries", "Relevance", "Scoring", "Term", "Visibility"]
+
+_MOST_KEPT_SCORINGS = 64
+_FEW_CANDIDATES = 64
+_EXPLAINED_METAPATHS = 6
+_PATHS_PER_METAPATH = 5
+_MOST_PATHS = 10
+
+
+class Term(NamedTuple):
+    metapath: str
+    count: float  # type: ignore[assignment]  # Hides tuple.count.
+    contribution: float
+
+
+class Relevance(NamedTuple):
+    score: float
+    terms: list[Term]  # Largest first. Their contributions add up to the score.
+    paths: list[ConcretePath]
+
+
+class PrepQueries:
+    """Costs nothing to build, and may be called from several threads.
+
+    With `hurry`, a query raises `NotQuick` rather than take over a millisecond or so.
+    """
+
+    def __init__(self, model: PrepModel, graph: Graph, previous: "PrepQueries | None" = None) -> None:
+        self.model = model
+        self.graph = graph
+        self._terms: dict[tuple[str, str, Scoring], Terms] = {}
+        self._simrank_weights: dict[str, dict[str, Doubles]] = {}
+        if previous is not None and previous.model is model:
+            self._simrank_weights = previous._simrank_weights
+
+    def relevance(
+        self, source: Node, target: Node, scoring: Scoring, explain: bool = False, hurry: bool = False
+    ) -> Relevance:
+        budget = Budget(QUICK_STEPS if hurry else MOST_STEPS)
+        terms = self._terms_for(source.type, target.type, scoring, budget)
+        if explain and hurry:
+            raise NotQuick
+        sources, targets = np.array([source.row], np.int32), np.array([target.row], np.int32)
+        counts = terms.counter.between(sources, targets, budget)
+        contributions = terms.contributions(sources, targets, counts, budget)
+        walks, parts = counts[0].tolist(), contributions[0].tolist()
+        shown = sorted(terms.shown, key=lambda each: -parts[each[0]])
+        paths = []
+        if explain:
+            columns = [column for column, _ in shown if walks[column]][:_EXPLAINED_METAPATHS]
+            paths = self._telling_paths(terms, {column: parts[column] for column in columns}, source, target)
+        score = float(contributions.sum(axis=1)[0])
+        return Relevance(score, [Term(name, walks[column], parts[column]) for column, name in shown], paths)
+
+    def scores(self, source_type: str, target_type: str, sources: Ints, targets: Ints, scoring: Scoring) -> Doubles:
+        """The score of each pair. Pairs that follow each other with one source share the work."""
+        budget = Budget(MOST_STEPS)
+        return _scores(self._terms_for(source_type, target_type, scoring, budget), sources, targets, budget)
+
+    def related(
+        self, node: Node, node_type: str, selection: Selection, scoring: Scoring, hurry: bool = False
+    ) -> Ranked:
+        """The best of `node_type` for `node`. Where too few score above 0, the lowest other rows fill the list."""
+        budget = Budget(QUICK_STEPS if hurry else MOST_STEPS)
+        terms = self._terms_for(node.type, node_type, scoring, budget)
+        row_count = len(self.graph.nodes[node_type])
+        budget.spend(row_count)
+        eligible = selection.eligible(row_count)
+        if len(eligible) <= _FEW_CANDIDATES or not terms.needs_a_path:
+            return best(eligible, _scores(terms, np.full_like(eligible, node.row), eligible, budget), selection.size)
+        rows, counts = terms.counter.around(node.row, budget)
+        scores = terms.contributions(np.full_like(rows, node.row), rows, counts, budget).sum(axis=1)
+        is_wanted = np.isin(rows, eligible, kind="table") & (scores > 0)
+        ranked = best(rows[is_wanted], scores[is_wanted], selection.size)
+        if len(ranked.rows) == selection.size:
+            return ranked
+        rest = np.setdiff1d(eligible[: selection.size], ranked.rows)[: selection.size - len(ranked.rows)]
+        return Ranked(np.concatenate([ranked.rows, rest]), np.pad(ranked.scores, (0, len(rest))))
+
+    def visibility(self, node: Node) -> list[Visibility]:
+        """One for each type that the node's own was fitted with."""
+        found, rows, built = [], np.array([node.row], np.int32), as_built(self.graph)
+        for pair in self.model.pairs:
+            if node.type in pair.types and pair.sides:
+                end = pair.types.index(node.type)
+                value = visibilities(self.graph.adjacency, built, pair.sides[end], rows)[0]
+                found.append(Visibility(type=pair.types[1 - end], value=value))
+        return found
+
+    def describe(self) -> list[FittedPair]:
+        return [describe(pair) for pair in self.model.pairs]
+
+    def _terms_for(self, source_type: str, target_type: str, scoring: Scoring, budget: Budget) -> Terms:
+        key = source_type, target_type, scoring
+        terms = self._terms.get(key)
+        if terms is None:
+            terms = terms_for(self.model, self.graph, key[:2], scoring, self._simrank_weights, budget)
+            if len(self._terms) >= _MOST_KEPT_SCORINGS:
+                self._terms.clear()
+            self._terms[key] = terms
+        return terms
+
+    def _telling_paths(self, terms: Terms, parts: dict[int, float], source: Node, target: Node) -> list[ConcretePath]:
+        """A meta-path's n-th strongest path is ranked by its contribution over n, so that several kinds are shown."""
+        ranked: list[tuple[float, ConcretePath]] = []
+        for column, part in parts.items():
+            paths = [
+                path
+                for way in terms.counter.ways[column]
+                for path in strongest_paths(self.graph, way, source.row, target.row, _PATHS_PER_METAPATH)
+            ]
+            paths.sort(key=lambda path: -path.strength)
+            ranked += [(part / place, path) for place, path in enumerate(paths[:_PATHS_PER_METAPATH], 1)]
+        return [path for _, path in sorted(ranked, key=lambda each: -each[0])[:_MOST_PATHS]]
+
+
+def _scores(terms: Terms, sources: Ints, targets: Ints, budget: Budget) -> Doubles:
+    counts = terms.counter.between(sources, targets, budget) if terms.needs_a_path else np.zeros((len(sources), 0))
+    scores: Doubles = terms.contributions(sources, targets, counts, budget).sum(axis=1)
+    return scores

@@ -1,0 +1,126 @@
+"""Node visibility: fitted on every pair without listing one, and inferred for nodes whose edges have changed."""
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from hinsight_core.arrays import Doubles, Ints
+from hinsight_core.compiled import inlined, kernel
+from hinsight_core.graph.adjacency import Adjacency, offsets_of, walked
+from hinsight_core.graph.graph import Graph
+from hinsight_core.graph.metapath import MetaPath
+from hinsight_core.graph.sweeping import Sweep
+from hinsight_core.prep.config import PrepConfig
+from hinsight_core.prep.counts import ways
+from hinsight_core.prep.model import Side
+
+_MOST_ROUNDS = 40
+_TOLERANCE = 1e-3
+
+
+class VisibilityFit(NamedTuple):
+    sides: tuple[Side, ...]
+    total: float  # Of all visibilities: their part of the objective.
+    masses: Doubles  # For each meta-path, the sum over all pairs of count / (visibility * visibility).
+    rates: Doubles  # What a unit of that is worth where there is one pattern.
+    objective: list[float]
+
+
+def fit_visibility(
+    graph: Graph, metapaths: Sequence[MetaPath], cycles: Sequence[Doubles], connected: Doubles, config: PrepConfig
+) -> VisibilityFit:
+    """Lower the objective of the one-pattern model, less its constant, until the visibilities settle."""
+    outward = [[ways(graph.schema, metapath) for metapath in metapaths]]
+    if metapaths[0].source_type != metapaths[0].target_type:
+        outward.append([(metapath.reversed(graph.schema),) for metapath in metapaths])
+    pair_ends = connected.sum() * 2 / len(outward)
+    sizes = [len(graph.nodes[side[0][0].source_type]) for side in outward]
+    values = [np.full(size, max(1, pair_ends / size) if config.visibility else 1.0) for size in sizes]
+    objective: list[float] = []
+    while True:
+        sweeps = [Sweep(graph, 1 / each) for each in values[::-1]]
+        seen = [[_summed(sweep, each) for each in side] for sweep, side in zip(sweeps, outward, strict=True)]
+        if len(outward) == 1:
+            for column, each in enumerate(outward[0]):
+                seen[0][column] = np.maximum(seen[0][column] - len(each) * cycles[column] / values[0], 0)
+        masses = np.array([np.sum(each / values[0]) for each in seen[0]]) * len(outward) / 2
+        # Every connected pair has a path, whatever rounding and estimated cycles leave of it.
+        masses = np.maximum(masses, 1 / (values[0].max() * values[-1].max()))
+        rates = connected / masses if config.selectivity else np.full(len(masses), connected.sum() / masses.sum())
+        total = float(sum(each.sum() for each in values))
+        objective.append(total - float(connected @ np.log(rates)) + float(connected.sum()))
+        if not config.visibility or len(objective) == _MOST_ROUNDS:
+            break
+        updated = [_updated(old, columns, rates, pair_ends) for old, columns in zip(values, seen, strict=True)]
+        if max(np.abs(np.log(new / old)).max() for new, old in zip(updated, values, strict=True)) < _TOLERANCE:
+            break
+        values = updated
+    sides = (_side(*each, rates if config.visibility else None) for each in zip(values, sweeps, outward, strict=True))
+    return VisibilityFit(tuple(sides), total, masses, rates, objective)
+
+
+def _summed(sweep: Sweep, metapaths: Sequence[MetaPath]) -> Doubles:
+    return reduce(np.add, (sweep.along(metapath.hops) for metapath in metapaths))
+
+
+def _updated(values: Doubles, seen: Sequence[Doubles], rates: Doubles, pair_ends: float) -> Doubles:
+    """The minimum of an upper bound on the objective, and then the best common scale."""
+    values = np.maximum(1, np.cbrt(values * sum(rate * each for rate, each in zip(rates, seen, strict=True))))
+    return values * float(max(pair_ends / values.sum(), 1 / values.min()))
+
+
+def _side(values: Doubles, sweep: Sweep, outward: Sequence[Sequence[MetaPath]], rates: Doubles | None) -> Side:
+    by_hop: dict[int, Doubles] = {}
+    for rate, each in zip(rates, outward, strict=True) if rates is not None else ():
+        for way in each:
+            by_hop[way.numbers[0]] = by_hop.get(way.numbers[0], 0) + rate * sweep.along(way.hops[1:])
+    exposures = [np.append(each, each.sum() / max(1, np.count_nonzero(each))) for each in by_hop.values()]
+    return Side(
+        values.astype(np.float32),
+        np.array(list(by_hop), np.int32),
+        offsets_of([len(each) for each in exposures]),
+        np.concatenate([np.empty(0), *exposures], dtype=np.float32),
+    )
+
+
+@kernel
+def visibilities(adjacency: Adjacency, built: Adjacency, side: Side, rows: Ints) -> Doubles:
+    """The visibility of each row now. `built` is the adjacency without its patch.
+
+    A node whose edges have changed keeps its fitted value in proportion to the root of its exposure.
+    """
+    values = np.empty(len(rows))
+    for at in range(len(rows)):
+        row = rows[at]
+        if at > 0 and row == rows[at - 1]:
+            values[at] = values[at - 1]
+            continue
+        value = side.visibilities[row] if row < len(side.visibilities) else 1.0
+        if _has_changed(adjacency, side.hops, row):
+            squared = _exposure(adjacency, side, row)
+            before = _exposure(built, side, row) if value > 1 else 0.0
+            if before > 0:
+                squared *= value * value / before
+            value = max(1.0, np.sqrt(squared))
+        values[at] = value
+    return values
+
+
+@inlined
+def _has_changed(adjacency: Adjacency, hops: Ints, row: int) -> bool:
+    changed = False
+    for place in range(len(hops)):
+        at = adjacency.patch_first_row[2 * hops[place]] + row
+        changed |= at < adjacency.patch_first_row[2 * hops[place] + 1] and adjacency.patch_slots[at] >= 0
+    return changed
+
+
+@kernel
+def _exposure(adjacency: Adjacency, side: Side, row: int) -> float:
+    total = 0.0
+    for place in range(len(side.hops)):
+        for target in walked(adjacency, side.hops[place], row)[0]:
+            total += side.exposures[min(side.starts[place] + target, side.starts[place + 1] - 1)]
+    return total

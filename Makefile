@@ -1,6 +1,6 @@
 # Needs only make and Python 3.11 or later. Each target installs what it uses into .venv.
 #
-#   make demo [GRAPH=edges.csv] [PORT=8000] [DATA_DIR=folder]
+#   make demo [GRAPH=edges.csv] [PARAMS='directed=follows'] [PORT=8000] [DATA_DIR=folder]
 #   make test [TESTS=tests/core]
 #   make lint
 
@@ -13,7 +13,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 
 # The shell, not make, expands the paths, so that they may hold spaces and quotes.
 demo: .venv/installed .venv/kernels-checked
-	@exec $(BIN)/hinsight demo $${PORT:+--port "$$PORT"} $${DATA_DIR:+--data-dir "$$DATA_DIR"} -- $${GRAPH:+"$$GRAPH"}
+	@exec $(BIN)/hinsight demo $${PORT:+--port "$$PORT"} $${DATA_DIR:+--data-dir "$$DATA_DIR"} \
+		$${PARAMS:+--params "$$PARAMS"} -- $${GRAPH:+"$$GRAPH"}
 
 test: .venv/installed-dev .venv/kernels-checked
 	$(BIN)/python -m pytest $(TESTS)

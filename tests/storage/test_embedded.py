@@ -9,7 +9,8 @@ import pytest
 
 from hinsight.storage.embedded import DataFolderInUse, embedded_postgres, shared_embedded_postgres
 from hinsight_core.errors import Conflict, InvalidInput, Unavailable
-from tests.cli.processes import eventually, has_ended, open_folder
+from tests.cli.processes import has_ended
+from tests.services import eventually, scratch_folder
 
 HOLD_POSTGRES = """
 import pathlib, sys
@@ -22,7 +23,7 @@ with embedded_postgres(pathlib.Path(sys.argv[1])) as url:
 
 @pytest.fixture(scope="module")
 def data_dir():
-    with open_folder() as folder:
+    with scratch_folder() as folder:
         with embedded_postgres(folder / "my data") as url:
             run(url, "CREATE TABLE notes (note text)")
         yield folder / "my data"
@@ -74,7 +75,8 @@ def test_a_killed_postgres_comes_back_with_its_rows(data_dir):
         killed = postmaster(data_dir)
         killed.kill()
         eventually(lambda: has_ended(killed))
-        assert "before the crash" in eventually(lambda: run(url, "SELECT note FROM notes"), psycopg.OperationalError)
+        eventually(lambda: psycopg.pq.PGconn.ping(url.encode()) == psycopg.pq.Ping.OK)
+        assert "before the crash" in run(url, "SELECT note FROM notes")
 
 
 @pytest.mark.parametrize("also_killed", [(), ("sh",), ("sh", "postgres")], ids=["parent", "guard", "everything"])
@@ -114,7 +116,7 @@ def test_a_failed_start_quotes_the_log(data_dir):
 
 
 def test_another_major_version_is_refused():
-    with open_folder() as folder:
+    with scratch_folder() as folder:
         (folder / "postgres").mkdir()
         (folder / "postgres" / "PG_VERSION").write_text("16\n")
         with pytest.raises(Conflict, match="Postgres 16"), embedded_postgres(folder):
@@ -123,9 +125,9 @@ def test_another_major_version_is_refused():
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="Only root runs Postgres as another user.")
 def test_a_closed_parent_folder_is_named_and_left_closed():
-    with open_folder() as folder:
+    with scratch_folder() as folder:
         closed = folder / "closed"
         closed.mkdir(mode=0o700)
-        with pytest.raises(InvalidInput, match=f"may not enter {closed}"), embedded_postgres(closed / "data"):
+        with pytest.raises(InvalidInput, match=r"may not enter .*/closed\."), embedded_postgres(closed / "data"):
             pass
         assert closed.stat().st_mode & 0o777 == 0o700

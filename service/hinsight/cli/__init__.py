@@ -5,7 +5,6 @@ import sys
 import typer
 
 from hinsight.cli import service
-from hinsight_core.errors import HinsightError
 
 app = typer.Typer(
     help="Vectors, neighbours, link rankings and explained relevance for typed graphs.",
@@ -21,6 +20,7 @@ app.add_typer(service.app)
 def main() -> None:
     try:
         app(prog_name="hinsight")
-    except HinsightError as error:
-        print(f"hinsight: {error}", file=sys.stderr)
-        sys.exit(1)
+    except Exception as error:
+        from hinsight.cli.failures import report
+
+        sys.exit(report(error))

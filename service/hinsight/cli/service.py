@@ -1,5 +1,6 @@
 """The commands that run the service or a part of it."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -27,6 +28,29 @@ def serve(host: Host = None, port: Port = None, data_dir: DataDir = None, worker
     settings = starting.load_settings(host=host, port=port, data_dir=data_dir, workers=workers)
     with starting.until_stopped(), starting.whole_service(settings) as url:
         print(f"hinsight is ready at {url}, with its data in {settings.data_dir}. Ctrl-C stops it.", file=sys.stderr)
+        starting.wait_for_ever()
+
+
+@app.command()
+def demo(
+    file: Annotated[Path | None, typer.Argument(help="Your edges. Without a file, a shop is generated.")] = None,
+    params: Annotated[str, typer.Option(help="How to read the file, as in 'directed=follows&min_weight=4'.")] = "",
+    port: Port = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Start the service, train a graph and show each query."""
+    from hinsight.cli import starting
+    from hinsight.cli.demo import Demo
+    from hinsight.cli.showing import say
+
+    tour = Demo(file and file.expanduser(), params)
+    log_level = os.environ.get("HINSIGHT_LOG_LEVEL") or "warning"
+    settings = starting.load_settings(port=port, data_dir=data_dir, log_level=log_level)
+    say(f"Starting, with data in {settings.data_dir}. The first start compiles for a minute or so.")
+    with starting.until_stopped(), starting.whole_service(settings) as url:
+        tour.run(url, settings.api_key.get_secret_value() if settings.api_key else None)
+        say("")
+        say(f"Serving at {url}, with the API's reference at {url}/docs. Ctrl-C stops it.", "bold")
         starting.wait_for_ever()
 
 

@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterator
 
 CUSTOMERS = 500
-SAMPLE_NODE = "customer:c1"
+SAMPLE_CUSTOMER = "c1"
 
 _RANGES = {
     "Camping": "Tent, Sleeping Bag, Camp Stove, Head Torch, Rucksack, Water Filter, Hammock, Compass",

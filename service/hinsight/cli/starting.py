@@ -11,6 +11,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from http.client import HTTPConnection, HTTPException
 
 from pydantic import ValidationError
+from pydantic_settings import SettingsError
 
 from hinsight.logs import configure_logging
 from hinsight.settings import Settings
@@ -32,6 +33,8 @@ def load_settings(**options: object) -> Settings:
         # Without the values, which may be keys or passwords.
         faults = (": ".join([*map(str, fault["loc"][:1]), fault["msg"]]) for fault in error.errors())
         raise InvalidInput(f"Correct these options or HINSIGHT_ variables. {'; '.join(faults)}") from None
+    except SettingsError:
+        raise InvalidInput('Write HINSIGHT_KEYS as JSON, such as [{"key": "...", "access": "read"}].') from None
     configure_logging(settings)
     return settings
 
@@ -49,10 +52,22 @@ def database(settings: Settings) -> Iterator[str]:
 @contextmanager
 def migrated_database(settings: Settings) -> Iterator[Settings]:
     """Yield settings that name a database with up-to-date tables."""
+    import psycopg
+
+    from hinsight.storage.database import OUTAGES
     from hinsight.storage.migrating import migrate
 
     with database(settings) as url:
-        migrate(url)
+        try:
+            psycopg.conninfo.conninfo_to_dict(url)
+        except psycopg.ProgrammingError:
+            # The driver's own message quotes the URL, with its password.
+            raise InvalidInput("Write HINSIGHT_DATABASE_URL as postgresql://USER:PASSWORD@HOST/DATABASE.") from None
+        try:
+            migrate(url)
+        except OUTAGES as error:
+            reason = getattr(error, "orig", error)
+            raise Unavailable(f"Cannot reach the database; check HINSIGHT_DATABASE_URL. {reason}") from error
         yield load_settings(database_url=url)
 
 

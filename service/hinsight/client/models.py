@@ -1,0 +1,46 @@
+"""The models of one graph."""
+
+import time
+from collections.abc import Callable
+from typing import Any, Unpack, cast
+
+from hinsight.client.connection import Connection, segment
+from hinsight.client.errors import TrainingError
+from hinsight.client.options import TrainingOptions
+from hinsight.client.replies import Model
+
+OnModel = Callable[[Model], object]
+
+_WATCHED_WAIT, _LONGEST_WAIT = 0.2, 30.0
+
+
+class Models:
+    def __init__(self, connection: Connection, graph_path: str) -> None:
+        self._connection = connection
+        self._path = f"{graph_path}/models"
+
+    def queue(self, **options: Unpack[TrainingOptions]) -> Model:
+        """Start a training, and return at once. With no options, it repeats the live model's."""
+        return cast(Model, self._connection.call("POST", self._path, json=options, repeatable=False))
+
+    def all(self) -> list[Model]:
+        """Newest first."""
+        return cast(list[Model], self._connection.call("GET", self._path)["models"])
+
+    def wait(self, model_id: str, *, timeout: float | None = None, progress: OnModel | None = None) -> Model:
+        """Return the model once it can be queried. After `timeout` seconds, raise TimeoutError while it trains on."""
+        deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+        while True:
+            wait = max(0.001, min(_WATCHED_WAIT if progress else _LONGEST_WAIT, deadline - time.monotonic()))
+            model: Model = self._call("GET", model_id, params={"wait": wait}, extra_seconds=wait)
+            if progress:
+                progress(model)
+            if model["status"] == "ready":
+                return model
+            if model["status"] in ("failed", "cancelled"):
+                raise TrainingError(model["error"] or f"The training of model {model_id} was cancelled.")
+            if time.monotonic() >= deadline:
+                raise TimeoutError(f"Model {model_id} is still {model['status']} after {timeout} s.")
+
+    def _call(self, method: str, model_id: str, action: str = "", **request: Any) -> Any:
+        return self._connection.call(method, f"{self._path}/{segment(model_id)}{action}", **request)

@@ -1,0 +1,94 @@
+"""The keyword arguments of each call. They are the HTTP API's parameters, and the service checks them."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, TypedDict
+
+
+class FileOptions(TypedDict, total=False):
+    delimiter: str
+    encoding: str
+    header: bool
+    quoted: bool
+    missing: str | list[str]
+    if_revision: int
+    dry_run: bool
+
+
+class EdgeOptions(FileOptions, total=False):
+    source_column: str | int
+    target_column: str | int
+    weight_column: str | int
+    source_type: str
+    target_type: str
+    edge_type: str
+    source_type_column: str | int
+    target_type_column: str | int
+    edge_type_column: str | int
+    split: str
+    decimal: Literal["point", "comma"]
+    mode: Literal["upsert", "replace", "replace_sources"]
+    duplicates: Literal["max", "sum"]
+    min_weight: float
+    directed: str | list[str]
+    mutual: str | list[str]
+
+
+class NameOptions(FileOptions, total=False):
+    type: str
+    type_column: str | int
+    id_column: str | int
+    name_column: str | int
+
+
+class TrainingOptions(TypedDict, total=False):
+    hin2vec: dict[str, Any] | None
+    prep: dict[str, Any] | None
+    links: dict[str, Any] | None
+    ignore_edge_types: list[str]
+    seed: int
+    threads: int | None
+    activate: bool
+
+
+class QueryOptions(TypedDict, total=False):
+    model: str
+    min_revision: int
+
+
+class Link(TypedDict):
+    node: str
+    edge_type: str
+
+
+class ListOptions(QueryOptions, total=False):
+    k: int
+    offset: int
+    type: str
+    exclude: Sequence[str]
+    candidates: Sequence[str]
+    linked_to: Sequence[str | Link]
+    linked_to_any: Sequence[str | Link]
+    not_linked_to: Sequence[str | Link]
+
+
+class NeighborOptions(ListOptions, total=False):
+    metapath: str
+
+
+class LinkOptions(ListOptions, total=False):
+    edge_type: str
+    direction: Literal["out", "in"]
+    method: str
+    fallback: Literal["popular"]
+    include_linked: bool
+    explain: bool
+
+
+class MeasureOptions(QueryOptions, total=False):
+    measure: str
+    metapath: str
+    weighting: str
+
+
+class RelatedOptions(ListOptions, MeasureOptions, total=False):
+    pass

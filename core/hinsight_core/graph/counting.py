@@ -8,6 +8,7 @@ import numpy as np
 from hinsight_core.arrays import Doubles, Ints
 from hinsight_core.compiled import inlined, kernel
 from hinsight_core.graph.adjacency import Adjacency, walked
+from hinsight_core.graph.borrowing import borrowed
 from hinsight_core.graph.metapath import MOST_HOPS, MetaPath
 from hinsight_core.graph.walking import UNLIMITED, Scratch, advance, push, steps_ahead
 
@@ -43,6 +44,7 @@ def count_walks(
 
     If that is more than `budget`, the counts are unfinished.
     """
+    adjacency, routes, scratch = borrowed(adjacency), borrowed(routes), borrowed(scratch)
     steps, first, one = 0, 0, np.ones(1)
     while first < len(sources):
         end = first + 1

@@ -5,6 +5,7 @@ import numpy as np
 from hinsight_core.arrays import Doubles, Ints, Longs
 from hinsight_core.compiled import kernel
 from hinsight_core.graph.adjacency import Adjacency, walked
+from hinsight_core.graph.borrowing import borrowed
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.metapath import MetaPath
 from hinsight_core.graph.schema import Hop
@@ -32,6 +33,7 @@ class Sweep:
 
 @kernel
 def _pull(adjacency: Adjacency, hop: int, values: Doubles, sums: Doubles) -> None:
+    adjacency = borrowed(adjacency)
     for row in range(len(sums)):
         targets = walked(adjacency, hop, row)[0]
         total = 0.0
@@ -60,6 +62,7 @@ def walk_ends(walks: Sweep, metapath: MetaPath, rows: Ints, draws: Doubles | np.
 @kernel
 def _descend(adjacency: Adjacency, hop: int, onward: Doubles, order: Longs, rows: Ints, ranks: Doubles) -> None:
     """Move each walk to the target whose onward walks hold its rank. In `order`, a hub's edges are read just once."""
+    adjacency = borrowed(adjacency)
     row, edge, passed, chosen = -1, 0, 0.0, 0
     for walk in order:
         if rows[walk] != row:

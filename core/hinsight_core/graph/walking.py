@@ -12,6 +12,7 @@ import numpy as np
 from hinsight_core.arrays import Doubles, Ints
 from hinsight_core.compiled import inlined, kernel
 from hinsight_core.graph.adjacency import Adjacency, degree, walked
+from hinsight_core.graph.borrowing import borrowed
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.metapath import MetaPath
 
@@ -80,7 +81,7 @@ def push(
     largest values take each hop, the lower row winning a tie; the result itself is not cut. A walk that would pass
     `budget` stops short with length 0, and returns more steps than `budget`.
     """
-    count = 0
+    adjacency, scratch, count = borrowed(adjacency), borrowed(scratch), 0
     for at in range(len(rows)):
         if values[at] > 0:
             count = _add(scratch.sums, scratch.touched, count, rows[at], values[at])

@@ -29,7 +29,7 @@ class PrepConfig(BaseModel, frozen=True, extra="forbid"):
         16, ge=1, le=MOST_METAPATHS, description="How many meta-paths are found for one pair of types, at most."
     )
     pair_budget: int = Field(
-        30_000,
+        60_000,
         ge=0,
         le=10_000_000,
         description="Meta-paths of over two hops are found only while scoring an average pair follows fewer edges "

@@ -41,9 +41,13 @@ def wanted_pairs(graph: Graph, config: PrepConfig) -> dict[tuple[str, str], list
 def discover(
     costs: Costs, hops: list[Hop], types: tuple[str, str], config: PrepConfig, sweep_budget: float
 ) -> list[MetaPath]:
-    """Shorter meta-paths first, and of long ones the cheapest, for as long as the budgets last."""
+    """Take meta-paths for as long as the budgets last. `hops` come with the most edges first.
+
+    Shorter ones go first, and of long ones those whose rarest hop is commonest, since they speak of the most nodes.
+    """
     chosen: list[MetaPath] = []
     pair_steps, sweep_steps = 0.0, 0
+    rank = {number: place for place, hop in enumerate(hops) for number in (hop.number, hop.reverse)}
     for length in range(1, config.max_hops + 1):
         if len(chosen) == config.max_metapaths:
             break
@@ -51,7 +55,7 @@ def discover(
         if length > _ALWAYS_AFFORDABLE_HOPS:
             if chosen:
                 candidates = [each for each in candidates if sweep_steps + costs.of_sweep(each) <= sweep_budget]
-            candidates.sort(key=costs.of_average_pair)
+            candidates.sort(key=lambda each: max(rank[hop.number] for hop in each.hops))
         for metapath in candidates:
             with_pair, with_sweep = pair_steps + costs.of_average_pair(metapath), sweep_steps + costs.of_sweep(metapath)
             is_affordable = with_pair <= config.pair_budget and with_sweep <= sweep_budget

@@ -10,6 +10,7 @@ import numpy as np
 from hinsight_core.arrays import Doubles, Ints
 from hinsight_core.compiled import inlined, kernel
 from hinsight_core.graph.adjacency import Adjacency, walked
+from hinsight_core.graph.borrowing import borrowed
 from hinsight_core.graph.counting import Routes
 from hinsight_core.prep.baselines import weights_from
 from hinsight_core.prep.counts import Budget, Counter
@@ -63,6 +64,7 @@ def _pair_scores(adjacency: Adjacency, routes: Routes, sources: Ints, targets: I
 @kernel
 def _walk(adjacency: Adjacency, routes: Routes, start: int | np.int64, trail: Ints) -> None:
     """Fill `trail` (WALKS, MOVES) with where each walk stands after each move, or -1 after a dead end."""
+    adjacency = borrowed(adjacency)
     # Walks are the inner loop, since they do not wait for each other's reads from memory.
     for move in range(MOVES):
         for walk in range(WALKS):

@@ -9,6 +9,7 @@ import numpy as np
 from hinsight_core.arrays import Doubles, Ints
 from hinsight_core.compiled import inlined, kernel
 from hinsight_core.graph.adjacency import Adjacency, offsets_of, walked
+from hinsight_core.graph.borrowing import borrowed
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.metapath import MetaPath
 from hinsight_core.graph.sweeping import Sweep
@@ -91,6 +92,7 @@ def visibilities(adjacency: Adjacency, built: Adjacency, side: Side, rows: Ints)
 
     A node whose edges have changed keeps its fitted value in proportion to the root of its exposure.
     """
+    adjacency, built, side = borrowed(adjacency), borrowed(built), borrowed(side)
     values = np.empty(len(rows))
     for at in range(len(rows)):
         row = rows[at]

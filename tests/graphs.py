@@ -57,7 +57,8 @@ def planted_edges(users=120, items=60, groups=4, per_user=8, seed=0):
         tastes = np.where(rng.random(per_user) < 0.9, user % groups, rng.integers(groups, size=per_user))
         bought = rng.integers(items // groups, size=per_user) * groups + tastes
         edges += [(f"user:{user}", "bought", f"item:{item}") for item in bought]
-        edges.append((f"user:{user}", "friend", f"user:{rng.integers(users // groups) * groups + user % groups}"))
+        one, other = sorted((user, rng.integers(users // groups) * groups + user % groups))
+        edges.append((f"user:{one}", "friend", f"user:{other}"))
     return edges
 
 

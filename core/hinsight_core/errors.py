@@ -29,6 +29,10 @@ class TooLarge(HinsightError):
     """The input is past a stated size limit."""
 
 
+class TooMany(HinsightError):
+    """A queue is full."""
+
+
 class Unavailable(HinsightError):
     """The same request may succeed shortly."""
 

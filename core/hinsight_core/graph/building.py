@@ -59,6 +59,8 @@ def _number(effect: NetEffect, node_type: str, ends: list[Ints]) -> tuple[Nodes,
 
 def edge_changes(graph: Graph, relation: Relation, edges: EdgeList) -> Iterator[pa.Table]:
     """Batches of changes that set `edges`."""
+    if not len(edges.sources):
+        return
     source_ids, target_ids = (graph.nodes[name].id_column() for name in (relation.source_type, relation.target_type))
     for start in range(0, len(edges.sources), BATCH_ROWS):
         sources, targets, weights = (column[start : start + BATCH_ROWS] for column in edges)
@@ -77,6 +79,11 @@ def graph_changes(graph: Graph) -> Iterator[pa.Table]:
     """The fewest changes that build `graph`."""
     for relation in graph.schema.relations:
         yield from edge_changes(graph, relation, graph.edges(relation))
+    yield from name_changes(graph)
+
+
+def name_changes(graph: Graph) -> Iterator[pa.Table]:
+    """Batches of changes that set every name."""
     for node_type, nodes in graph.nodes.items():
         named = pa.table({"id": nodes.id_column(), "name": nodes.name_column()}).take(nodes.present()).drop_null()
         for batch in named.to_batches(BATCH_ROWS) if len(named) else ():

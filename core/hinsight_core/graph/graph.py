@@ -51,13 +51,8 @@ class Graph:
 
     def node(self, reference: str) -> Node:
         """Find the node written `type:id`."""
-        node_type, colon, node_id = reference.partition(":")
-        if not colon:
-            types = listing(self.schema.node_types)
-            raise InvalidInput(f"Write the node {reference!r} as type:id; the types are {types}.")
-        nodes = self.nodes.get(node_type)
-        if nodes is None:
-            raise NotFound(f"No node type {node_type!r}; choose from {listing(self.schema.node_types)}.")
+        node_type, node_id = split_reference(self.schema, reference)
+        nodes = self.nodes[node_type]
         row = nodes.row(node_id)
         if row < 0:
             examples = listing(map(repr, nodes.ids(np.setdiff1d(_rows(min(3, len(nodes))), nodes.erased))))
@@ -92,6 +87,12 @@ class Graph:
         edges = self.hop_edges(2 * self.schema.positions[relation.key])
         return edges.where(edges.sources <= edges.targets) if relation.mutual else edges
 
+    def edge_count(self, relation: Relation) -> int:
+        if relation.mutual:
+            return len(self.edges(relation).sources)
+        hop = 2 * self.schema.positions[relation.key]
+        return int(self.degrees(hop).sum() + lane_sizes(self.adjacency, 2 * hop + 1, self._source_rows(hop)).sum())
+
     def without(self, edge_types: Collection[str]) -> "Graph":
         """The same nodes and hops, with no edges of `edge_types`."""
         if not edge_types:
@@ -106,6 +107,16 @@ class Graph:
 
     def _source_rows(self, hop: int) -> Ints:
         return _rows(len(self.nodes[self.schema.hops[hop].source_type]))
+
+
+def split_reference(schema: Schema, reference: str) -> tuple[str, str]:
+    """The type and the id of a node written `type:id`."""
+    node_type, colon, node_id = reference.partition(":")
+    if not colon:
+        raise InvalidInput(f"Write the node {reference!r} as type:id; the types are {listing(schema.node_types)}.")
+    if node_type not in schema.hops_from:
+        raise NotFound(f"No node type {node_type!r}; choose from {listing(schema.node_types)}.")
+    return node_type, node_id
 
 
 def by_hop(relation: Relation, edges: EdgeList) -> Iterator[EdgeList]:

@@ -1,0 +1,16 @@
+"""A trained model. It never changes."""
+
+from dataclasses import dataclass
+
+from hinsight_core.graph.graph import Graph
+from hinsight_core.model.vectors import VectorSpace
+from hinsight_core.prep.model import PrepModel
+from hinsight_core.ranking.model import LinkModel
+
+
+@dataclass(frozen=True)
+class Model:
+    graph: Graph
+    vectors: VectorSpace | None
+    prep: PrepModel | None
+    links: LinkModel | None

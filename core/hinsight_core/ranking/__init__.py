@@ -1,0 +1,1 @@
+"""Rank the nodes that a node is most likely to link to."""

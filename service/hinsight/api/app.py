@@ -1,0 +1,103 @@
+"""Assemble the HTTP application."""
+
+import asyncio
+import gc
+import logging
+import signal
+import sys
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from types import FrameType
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+
+from hinsight.api import contents, edges, graphs, models, monitoring, nodes, problems, queries
+from hinsight.api.service import Service
+from hinsight.serving.warmup import warm_up
+from hinsight.settings import Settings
+
+log = logging.getLogger(__name__)
+
+DESCRIPTION = """
+Upload a typed graph, train a model, and ask for vectors, neighbours, link rankings and explained relevance.
+
+A node is written `type:id`. In a query string, a list repeats its parameter. Errors are RFC 9457 problem documents.
+"""
+
+
+def create_app(settings: Settings) -> FastAPI:
+    app = FastAPIOffline(
+        title="hinsight",
+        version=version("hinsight"),
+        description=DESCRIPTION,
+        redoc_url=None,
+        lifespan=_lifespan,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers={HTTPException: _routing_problem},
+    )
+    app.state.service = Service(settings)
+    # Routes are tried in order, so the busiest come first.
+    for module in (queries, edges, nodes, models, contents, graphs):
+        app.include_router(module.router)
+    app.include_router(monitoring.health)
+    app.include_router(monitoring.metrics)
+    app.add_middleware(monitoring.Observed, log_reads=settings.log_reads)
+    _complete_openapi(app)
+    return app
+
+
+async def _routing_problem(request: Request, error: HTTPException) -> Response:
+    response = problems.problem(error.status_code, f"There is no such {request.method} route; /docs lists the routes.")
+    response.headers.update(error.headers or {})
+    return response
+
+
+def _complete_openapi(app: FastAPI) -> None:
+    generate = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        document = generate()
+        document["components"]["schemas"]["Problem"] = problems.Problem.model_json_schema()
+        document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        document["security"] = [{"key": []}, {}]
+        return document
+
+    app.openapi = openapi  # type: ignore[method-assign]
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    service: Service = app.state.service
+    # A thread that runs Python gives way to the event loop this often. The default of 5 ms would show in every query.
+    sys.setswitchinterval(0.0005)
+    _notice_shutdown(service)
+    threading.Thread(target=_warm_up, args=(service,), name="warm-up", daemon=True).start()
+    poller = asyncio.create_task(service.catalog.keep_current())
+    yield
+    poller.cancel()
+    service.engine.dispose()
+
+
+def _warm_up(service: Service) -> None:
+    warm_up()
+    # The collector need never look at the libraries' objects again. A full pass over them takes 100 ms.
+    gc.freeze()
+    service.is_warm = True
+    log.info("Ready on http://%s:%s", service.settings.host, service.settings.port)
+
+
+def _notice_shutdown(service: Service) -> None:
+    """Requests that only wait return at once, or else draining would last as long as their waits."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+
+        def handle(received: int, frame: FrameType | None, server_handler: Any = signal.getsignal(number)) -> None:  # noqa: B008
+            service.is_draining = True
+            server_handler(received, frame)
+
+        signal.signal(number, handle)

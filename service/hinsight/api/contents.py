@@ -1,0 +1,71 @@
+"""Routes that show and export what a model has learned."""
+
+from typing import Annotated, Literal
+
+from fastapi import Query, Response
+from pydantic import BaseModel, Field
+
+from hinsight.api.files import GIVES_FILE, download
+from hinsight.api.routing import GRAPH, CurrentService, GraphName, ModelId, resource
+from hinsight.formats.vectors import write_vectors
+from hinsight.serving.describing import describe_node
+from hinsight.serving.questions import OneNode
+from hinsight.serving.replies import NodeReply
+from hinsight_core.model.vectors import MetaPathVector
+from hinsight_core.model.view import View
+from hinsight_core.prep.queries import FittedPair, Visibility
+
+router = resource("Models", prefix=GRAPH + "/models/{model_id}")
+
+
+class MetaPathsReply(BaseModel):
+    hin2vec: list[MetaPathVector] | None = Field(description="Meta-path vectors, with frequencies and clusters.")
+    prep: list[FittedPair] | None = Field(description="For each pair of types: selectivities, patterns and objective.")
+
+
+class VisibilityQuery(OneNode, extra="forbid"):
+    pass
+
+
+class VisibilityReply(BaseModel):
+    node: NodeReply
+    visibility: list[Visibility]
+
+
+class VectorExportQuery(BaseModel, extra="forbid"):
+    format: Literal["parquet", "word2vec"] = "parquet"
+
+
+def _metapaths(view: View) -> MetaPathsReply:
+    return MetaPathsReply(
+        hin2vec=view.vector_queries.describe() if view.vector_queries else None,
+        prep=view.prep_queries.describe() if view.prep_queries else None,
+    )
+
+
+@router.get("/metapaths")
+async def get_metapaths(service: CurrentService, graph: GraphName, model_id: ModelId) -> MetaPathsReply:
+    """The meta-paths that a model uses, and what it has learned of them."""
+    served = await service.catalog.fetch(graph, model_id)
+    return await service.in_query_thread(_metapaths, served.view)
+
+
+@router.get("/visibility")
+async def get_visibility(
+    service: CurrentService, graph: GraphName, model_id: ModelId, query: Annotated[VisibilityQuery, Query()]
+) -> VisibilityReply:
+    """How much PReP discounts a node's paths, towards each type that it is fitted with."""
+    view = (await service.catalog.fetch(graph, model_id)).view
+    node = view.graph.node(query.node)
+    visibility = await service.in_query_thread(view.prep.visibility, node)
+    return VisibilityReply(node=describe_node(view.graph, node), visibility=visibility)
+
+
+@router.get("/export", **GIVES_FILE)
+async def export_vectors(
+    service: CurrentService, graph: GraphName, model_id: ModelId, query: Annotated[VectorExportQuery, Query()]
+) -> Response:
+    """Every node's vector, as Parquet or as word2vec text."""
+    served = await service.catalog.fetch(graph, model_id)
+    parts = write_vectors(served.view.graph, served.view.hin2vec.vectors, query.format)
+    return download(parts, f"{graph}-{model_id}-vectors", query.format, served.revision)

@@ -1,0 +1,69 @@
+"""Routes that write and read edges."""
+
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import Query, Request, Response
+from pydantic import BaseModel, Field
+
+from hinsight.api.files import GIVES_FILE, WriteOptions, Written, download, store_upload, takes_file
+from hinsight.api.routing import CurrentService, GraphName, resource
+from hinsight.formats.edges import EdgeReport, read_edges
+from hinsight.formats.exporting import ExportFormat, write_edges
+from hinsight.formats.options import EdgeOptions
+from hinsight.formats.upload import Upload
+from hinsight.serving.browsing import edges_of
+from hinsight.serving.questions import Text
+from hinsight_core.graph.schema import Schema
+
+router = resource("Edges")
+
+_EDGE = {"source": "42", "source_type": "user", "target": "7", "target_type": "movie", "edge_type": "rated"}
+_EDGE_FILE = takes_file({"edges": [_EDGE]})
+
+
+class EdgeQuery(EdgeOptions, WriteOptions, frozen=True):
+    pass
+
+
+class EdgesWritten(EdgeReport, Written):
+    pass
+
+
+class EdgeExportQuery(BaseModel, extra="forbid"):
+    format: ExportFormat = "csv"
+    node: Text | None = Field(None, description="Give only the edges of this node, written `type:id`.")
+
+
+@router.post("/edges", response_model=EdgesWritten, openapi_extra=_EDGE_FILE)
+async def upload_edges(
+    service: CurrentService, request: Request, graph: GraphName, query: Annotated[EdgeQuery, Query()]
+) -> object:
+    """Write edges, creating the graph if need be. All of them are stored, or none."""
+
+    def read(body: Path | bytes, schema: Schema) -> Upload[EdgeReport]:
+        return read_edges(body, query, schema, service.limits)
+
+    return await store_upload(service, request, graph, query, read)
+
+
+@router.post("/edges/delete", response_model=EdgesWritten, openapi_extra=_EDGE_FILE)
+async def delete_edges(
+    service: CurrentService, request: Request, graph: GraphName, query: Annotated[EdgeQuery, Query()]
+) -> object:
+    """Remove the edges given, in any format that can be uploaded. An edge that does not exist is no error."""
+
+    def read(body: Path | bytes, schema: Schema) -> Upload[EdgeReport]:
+        return read_edges(body, query, schema, service.limits, deleting=True)
+
+    return await store_upload(service, request, graph, query, read, create=False)
+
+
+@router.get("/edges", **GIVES_FILE)
+async def export_edges(
+    service: CurrentService, graph: GraphName, query: Annotated[EdgeExportQuery, Query()]
+) -> Response:
+    """The stored edges, as a file that uploads to the same graph."""
+    _, revision, current = await service.snapshots.current(graph)
+    batches = edges_of(current, None if query.node is None else current.node(query.node))
+    return download(write_edges(batches, current.schema, query.format), f"{graph}-edges", query.format, revision)

@@ -1,0 +1,128 @@
+"""Routes that train models and manage them."""
+
+import asyncio
+import time
+from contextlib import suppress
+from datetime import datetime
+from typing import Annotated, Any
+
+import sqlalchemy as sa
+from fastapi import Query, Response
+from pydantic import BaseModel, Field
+
+from hinsight.api.routing import CurrentService, GraphName, ModelId, resource
+from hinsight.api.service import Service
+from hinsight.operations import models as operations
+from hinsight.storage import graphs, models
+from hinsight.storage.graphs import StoredGraph
+from hinsight.storage.models import PENDING, Status, StoredModel
+from hinsight_core.errors import HinsightError
+from hinsight_core.model.request import TrainingRequest
+
+router = resource("Models")
+
+
+class ProgressReply(BaseModel):
+    stage: str
+    fraction: float = Field(description="From 0 to 1.")
+    loss: float | None
+
+
+class ModelReply(BaseModel):
+    id: str
+    version: int = Field(description="Counts the models of a graph from 1.")
+    status: Status
+    live: bool
+    config: TrainingRequest
+    revision: int = Field(description="The revision of the graph that it is trained on.")
+    progress: ProgressReply | None
+    error: str | None
+    evaluation: Any
+    attempts: int
+    bytes: int | None
+    created_at: datetime
+    started_at: datetime | None
+    ended_at: datetime | None
+
+
+class ModelsReply(BaseModel):
+    models: list[ModelReply]
+
+
+class WaitQuery(BaseModel, extra="forbid"):
+    wait: float = Field(
+        0, ge=0, le=300, description="Seconds to wait until it has ended and, if ready, can be queried."
+    )
+
+
+def _describe(model: StoredModel, graph: StoredGraph | None = None) -> ModelReply:
+    is_live = graph is not None and graph.live_model_id == model.id
+    return ModelReply.model_validate({**vars(model), "live": is_live, "attempts": model.attempt})
+
+
+def _read(connection: sa.Connection, name: str, model_id: str) -> ModelReply:
+    model = models.get(connection, graphs.get(connection, name), model_id)
+    # Read again: a model turns ready and live in one transaction, which may have come in between.
+    return _describe(model, graphs.get(connection, name) if model.status == "ready" else None)
+
+
+async def _open(service: Service, graph: str, model_id: str) -> None:
+    # The model's state is what the caller asked about. Why it cannot be opened is for a query to say.
+    with suppress(HinsightError):
+        await service.catalog.fetch(graph, model_id)
+
+
+@router.post("/models", status_code=202)
+async def train_model(service: CurrentService, graph: GraphName, body: TrainingRequest | None = None) -> ModelReply:
+    """Queue a training on the current revision. `{}` repeats the live model's request, or else uses the defaults."""
+    request = body if body is not None and body.model_fields_set else None
+    return _describe(
+        await service.in_database_thread(operations.queue, service.engine, graph, request, service.settings)
+    )
+
+
+@router.get("/models")
+async def list_models(service: CurrentService, graph: GraphName) -> ModelsReply:
+    """A graph's models, newest first."""
+    stored = await service.in_transaction(graphs.get, graph)
+    every = await service.in_transaction(models.of_graph, stored.id)
+    return ModelsReply(models=[_describe(model, stored) for model in every])
+
+
+@router.get("/models/{model_id}")
+async def get_model(
+    service: CurrentService, graph: GraphName, model_id: ModelId, query: Annotated[WaitQuery, Query()]
+) -> ModelReply:
+    """A model's status, progress and evaluation."""
+    started = time.monotonic()
+    while (model := await service.in_transaction(_read, graph, model_id)).status in PENDING:
+        waited = time.monotonic() - started
+        if waited >= query.wait or service.is_draining:
+            return model
+        await asyncio.sleep(min(0.25, 0.03 + waited / 50, query.wait - waited))
+    if model.status == "ready" and (query.wait or model.live):
+        await _open(service, graph, model_id)
+    return model
+
+
+@router.post("/models/{model_id}/cancel")
+async def cancel_model(service: CurrentService, graph: GraphName, model_id: ModelId) -> ModelReply:
+    """Stop a queued or running training."""
+    await service.in_database_thread(operations.cancel, service.engine, graph, model_id)
+    return await service.in_transaction(_read, graph, model_id)
+
+
+@router.post("/models/{model_id}/activate")
+async def activate_model(service: CurrentService, graph: GraphName, model_id: ModelId) -> ModelReply:
+    """Make a ready model the live one. This is also how to roll back."""
+    await service.in_database_thread(operations.activate, service.engine, graph, model_id)
+    await _open(service, graph, model_id)
+    return await service.in_transaction(_read, graph, model_id)
+
+
+@router.delete("/models/{model_id}", status_code=204)
+async def delete_model(service: CurrentService, graph: GraphName, model_id: ModelId) -> Response:
+    """Remove a model that is not live, stopping its training if need be."""
+    await service.in_database_thread(operations.delete, service.engine, graph, model_id)
+    await service.catalog.refresh()
+    return Response(status_code=204)

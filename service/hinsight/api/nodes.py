@@ -1,0 +1,101 @@
+"""Routes that name, find and erase nodes."""
+
+import asyncio
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import Query, Request, Response
+from pydantic import BaseModel, Field
+
+from hinsight.api.files import GIVES_FILE, WriteOptions, Written, download, store_upload, takes_file
+from hinsight.api.routing import CurrentService, GraphName, resource
+from hinsight.formats.exporting import ExportFormat, write_names
+from hinsight.formats.names import NameReport, read_names
+from hinsight.formats.options import NameOptions
+from hinsight.formats.upload import Upload
+from hinsight.operations import writes
+from hinsight.serving import browsing
+from hinsight.serving.catalog import POLL_SECONDS
+from hinsight.serving.questions import DEEPEST_RANK, MOST_FILTER_NODES, Text
+from hinsight.serving.replies import NodeReply
+from hinsight.storage import graphs
+from hinsight_core.graph.building import name_changes
+from hinsight_core.graph.schema import Schema
+
+router = resource("Nodes")
+
+
+class NameQuery(NameOptions, WriteOptions, frozen=True):
+    pass
+
+
+class NamesWritten(NameReport, Written):
+    pass
+
+
+class SearchQuery(BaseModel, extra="forbid"):
+    q: Text = Field("", description="Part of an id or a name, in any case. Empty gives the best-linked nodes.")
+    type: Text | None = Field(None, description="Find only nodes of this type.")
+    k: int = Field(20, ge=1, le=DEEPEST_RANK, description="The most nodes to return.")
+
+
+class NodesFound(BaseModel):
+    revision: int
+    items: list[NodeReply]
+
+
+class NameExportQuery(BaseModel, extra="forbid"):
+    format: ExportFormat = "csv"
+
+
+class Erasure(BaseModel, extra="forbid"):
+    nodes: list[Text] = Field(min_length=1, max_length=MOST_FILTER_NODES, examples=[["user:42"]])
+
+
+class Erased(BaseModel):
+    revision: int
+
+
+@router.post(
+    "/nodes",
+    response_model=NamesWritten,
+    openapi_extra=takes_file({"nodes": [{"type": "movie", "id": "7", "name": "Skyfall"}]}),
+)
+async def upload_names(
+    service: CurrentService, request: Request, graph: GraphName, query: Annotated[NameQuery, Query()]
+) -> object:
+    """Set the names that replies show."""
+
+    def read(body: Path | bytes, schema: Schema) -> Upload[NameReport]:
+        return read_names(body, query, schema, service.limits)
+
+    return await store_upload(service, request, graph, query, read)
+
+
+@router.get("/nodes")
+async def find_nodes(service: CurrentService, graph: GraphName, query: Annotated[SearchQuery, Query()]) -> NodesFound:
+    """Find nodes by id or name. Exact matches come first, and then those with the most edges."""
+    if query.type is not None:
+        (await service.in_transaction(graphs.get, graph)).schema.check_node_type(query.type)
+    _, revision, current = await service.snapshots.current(graph)
+    items = await service.in_query_thread(browsing.find_nodes, current, query.q, query.type, query.k)
+    return NodesFound(revision=revision, items=items)
+
+
+@router.get("/nodes/export", **GIVES_FILE)
+async def export_names(
+    service: CurrentService, graph: GraphName, query: Annotated[NameExportQuery, Query()]
+) -> Response:
+    """Every name, as a file that uploads again."""
+    _, revision, current = await service.snapshots.current(graph)
+    return download(write_names(name_changes(current), query.format), f"{graph}-names", query.format, revision)
+
+
+@router.post("/nodes/delete")
+async def erase_nodes(service: CurrentService, graph: GraphName, body: Erasure) -> Erased:
+    """Erase nodes, with their names and edges, from every reply and export of every model."""
+    purge_seconds = service.settings.purge_seconds
+    revision = await service.in_database_thread(writes.erase, service.engine, graph, body.nodes, purge_seconds)
+    # The pause lets the other API processes poll, so that the nodes are gone everywhere when the caller hears back.
+    await asyncio.gather(service.catalog.settle(), asyncio.sleep(3 * POLL_SECONDS))
+    return Erased(revision=revision)

@@ -1,0 +1,80 @@
+"""Errors as RFC 9457 problem documents. Only this layer knows HTTP statuses."""
+
+from http import HTTPStatus
+from typing import Any
+
+import orjson
+from pydantic import BaseModel, Field, ValidationError
+from starlette.responses import Response
+
+from hinsight_core import errors
+
+MEDIA_TYPE = "application/problem+json"
+_MOST_FAULTS = 5
+
+
+class Unauthorized(errors.HinsightError):
+    """The request has no valid key."""
+
+
+class Forbidden(errors.HinsightError):
+    """The key, or the page that sent the request, may not do this."""
+
+
+_STATUSES: dict[type[errors.HinsightError], tuple[int, str]] = {
+    Unauthorized: (401, "The key is missing or wrong."),
+    Forbidden: (403, "The key may not do this."),
+    errors.NotFound: (404, "The graph, model or node does not exist."),
+    errors.Conflict: (409, "The request does not fit the graph's state, as when no model is ready."),
+    errors.TooLarge: (413, "The input is past a size limit."),
+    errors.InvalidInput: (422, "A parameter or the file is wrong. Nothing was stored."),
+    errors.TooMany: (429, "The training queue is full."),
+    errors.Unavailable: (503, "The database is out of reach, or the model is catching up. Retry."),
+}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "10"}, 503: {"Retry-After": "1"}}
+
+
+class Problem(BaseModel, extra="allow"):
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str = Field(description="The cause and the remedy.", examples=["No node type 'usr'; choose from user."])
+    line: int | None = Field(None, description="The line of an upload that is at fault.")
+
+
+DOCUMENTED: dict[int | str, dict[str, Any]] = {
+    status: {"description": meaning, "content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}}
+    for status, meaning in _STATUSES.values()
+}
+
+
+def problem(status: int, detail: str, facts: dict[str, object] | None = None) -> Response:
+    # A message may quote a request whose text is not valid Unicode.
+    detail = detail.encode(errors="replace").decode()
+    body = {
+        **(facts or {}),
+        "type": "about:blank",
+        "title": HTTPStatus(status).phrase,
+        "status": status,
+        "detail": detail,
+    }
+    return Response(orjson.dumps(body, default=str), status, _HEADERS.get(status), MEDIA_TYPE)
+
+
+def problem_of(error: errors.HinsightError) -> Response:
+    status = next(_STATUSES[kind][0] for kind in type(error).__mro__ if kind in _STATUSES)
+    return problem(status, str(error), error.facts)
+
+
+def invalid_input(error: ValidationError, model: type[BaseModel], noun: str) -> errors.InvalidInput:
+    """Say what is wrong with the `noun`s, which are parameters or fields, of a request."""
+    faults = []
+    for fault in error.errors(include_url=False, include_input=False)[:_MOST_FAULTS]:
+        place = ".".join(map(str, fault["loc"]))[:100]
+        if fault["type"] == "extra_forbidden":
+            choices = f"; choose from {errors.listing(model.model_fields)}" if len(fault["loc"]) == 1 else ""
+            faults.append(f"Unknown {noun} {place!r}{choices}.")
+        else:
+            message = fault["msg"].removeprefix("Value error, ").rstrip(".")
+            faults.append(f"{noun.capitalize()} {place!r}: {message}." if place else f"Bad request: {message}.")
+    return errors.InvalidInput(" ".join(faults))

@@ -1,0 +1,19 @@
+"""What this process may use of its machine, within any container's limits."""
+
+from pathlib import Path
+
+import psutil
+
+_MEMORY_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
+
+
+def usable_memory() -> int:
+    limits = [path.read_text().strip() for path in _MEMORY_LIMITS if path.exists()]
+    return min([psutil.virtual_memory().total, *(int(limit) for limit in limits if limit.isdigit())])
+
+
+def usable_cores() -> int:
+    # Unlike the standard library, joblib counts a container's CPU quota. It is slow to import.
+    import joblib
+
+    return int(joblib.cpu_count())

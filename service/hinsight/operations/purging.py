@@ -1,0 +1,70 @@
+"""Remove the bytes of erased nodes: retrain without them, drop the models that knew them, and fold the log."""
+
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from hinsight.operations.compaction import fold_history
+from hinsight.operations.counting import latest_counts, recount
+from hinsight.operations.models import add_to_queue, live_request
+from hinsight.storage import graphs, models
+from hinsight.storage.database import single_statements
+from hinsight.storage.graphs import StoredGraph
+from hinsight.storage.models import PENDING
+
+_RETRY = timedelta(hours=1)
+
+
+def request_purge(engine: sa.Engine, name: str) -> None:
+    with engine.begin() as connection:
+        graph = graphs.get(connection, name, lock=True)
+        if graph.purge_at is not None:
+            graphs.change(connection, graph.id, purge_at=sa.func.now(), tend_after=sa.func.now())
+
+
+def advance_purge(engine: sa.Engine, graph: StoredGraph) -> None:
+    """Take the next step of a purge, if one is due. The live model serves until its successor is ready."""
+    with engine.connect() as connection:
+        graph = graphs.by_id(connection, graph.id)
+        if graph.purge_at is None or graph.purge_at > graphs.now(connection):
+            return
+    erased_revision = graph.erased_revision
+    if not _retire_models(engine, graph) or fold_history(engine, graph, force=True) < erased_revision:
+        return
+    with single_statements(engine) as connection:
+        connection.execute(sa.text("VACUUM revision_chunks, model_chunks"))
+    with engine.begin() as connection:
+        if graphs.by_id(connection, graph.id, lock=True).erased_revision == erased_revision:
+            graphs.change(connection, graph.id, purge_at=None)
+
+
+def _retire_models(engine: sa.Engine, graph: StoredGraph) -> bool:
+    """True once no model is left that was trained before the last erasure."""
+    with engine.begin() as connection:
+        graph = graphs.by_id(connection, graph.id, lock=True)
+        every = models.of_graph(connection, graph.id)
+        tainted = [model.id for model in every if model.revision < graph.erased_revision]
+        successors = [model for model in every if model.id not in tainted and model.config["activate"]]
+        if any(model.status in PENDING for model in every):
+            return not tainted
+        if graph.live_model_id not in tainted:
+            models.delete(connection, tainted)
+            return True
+        failed_at = successors[0].ended_at if successors and successors[0].status == "failed" else None
+        if failed_at is None or graphs.now(connection) - failed_at > _RETRY:
+            add_to_queue(connection, graph, live_request(connection, graph))
+            return False
+    return _drop_models_of_empty_graph(engine, graph, tainted)
+
+
+def _drop_models_of_empty_graph(engine: sa.Engine, graph: StoredGraph, tainted: list[str]) -> bool:
+    """With no edge left there can be no successor, and the live model has nothing to answer."""
+    if graph.counted_revision < graph.revision:
+        graph = recount(engine, graph)
+    if latest_counts(graph).edges:
+        return False
+    with engine.begin() as connection:
+        if graphs.by_id(connection, graph.id, lock=True).live_model_id in tainted:
+            graphs.change(connection, graph.id, live_model_id=None)
+        models.delete(connection, tainted)
+    return True

@@ -1,0 +1,229 @@
+"""The models that this process serves, kept current by polling. A query that finds its model here does no SQL.
+
+All state changes on the event loop. Threads only build the next immutable `Served`.
+"""
+
+import asyncio
+import logging
+import time
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+
+import sqlalchemy as sa
+
+from hinsight.serving.served import Served, catch_up, open_model
+from hinsight.settings import Settings
+from hinsight.storage import graphs, models
+from hinsight.storage.database import OUTAGES, single_statements
+from hinsight.storage.graphs import Head
+from hinsight.storage.model_cache import ModelCache
+from hinsight_core.errors import Conflict, HinsightError, Unavailable
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.1
+_REVISION_WAIT_SECONDS = 5
+_RETRY_SECONDS = 1
+_IDLE_SECONDS = 300
+_SWEEP_SECONDS = 5
+
+
+@dataclass
+class _Slot:
+    graph_id: uuid.UUID
+    served: Served | None = None
+    update: asyncio.Task[None] | None = None
+    failure: Exception | None = None
+    retry_at: float = 0
+    used_at: float = field(default_factory=time.monotonic)
+
+
+class Catalog:
+    def __init__(self, engine: sa.Engine, settings: Settings) -> None:
+        self.engine, self.settings, self.cache = engine, settings, ModelCache(settings.data_dir)
+        self.heads: dict[str, Head] = {}
+        self.database_is_up = False
+        self.has_loaded = False
+        self._slots: dict[str, _Slot] = {}
+        # The model that answers for each graph: the live one, or its predecessor until that is open.
+        self._answering: dict[uuid.UUID, str] = {}
+        self._polling = asyncio.Lock()
+        self._polled_at = 0.0
+        self._poller, self._loaders = ThreadPoolExecutor(1, "poll"), ThreadPoolExecutor(4, "load")
+
+    @property
+    def open_models(self) -> int:
+        return sum(slot.served is not None for slot in self._slots.values())
+
+    async def keep_current(self) -> None:
+        next_sweep = time.monotonic() + _SWEEP_SECONDS
+        while True:
+            try:
+                await self.refresh()
+                self.has_loaded |= all(slot.served or slot.failure for slot in self._slots.values())
+                if time.monotonic() > next_sweep:
+                    next_sweep = time.monotonic() + _SWEEP_SECONDS
+                    self._loaders.submit(self.cache.sweep, list(self.heads.values()), self.settings.cache_bytes)
+            except OUTAGES:
+                await asyncio.sleep(_RETRY_SECONDS / 2)
+            except Exception:
+                log.exception("Polling failed, and goes on.")
+            await asyncio.sleep(POLL_SECONDS)
+
+    async def refresh(self) -> None:
+        """Learn of everything that was committed before this call. Callers that arrive together share a poll."""
+        asked_at = time.monotonic()
+        async with self._polling:
+            if self._polled_at > asked_at:
+                if not self.database_is_up:
+                    raise sa.exc.TimeoutError("The last poll failed.")
+                return
+            self._polled_at = time.monotonic()
+            try:
+                self.heads = await asyncio.get_running_loop().run_in_executor(self._poller, self._read_heads)
+            except OUTAGES as error:
+                if self.database_is_up:
+                    log.error("The database is out of reach; open models keep answering: %s", error)
+                self.database_is_up = False
+                raise
+            self.database_is_up = True
+            self._follow_heads()
+
+    def at_hand(self, name: str, model_id: str | None, min_revision: int | None) -> Served | None:
+        """The model to answer from, if that takes no waiting."""
+        head = self.heads.get(name)
+        if head is None or (model_id is not None and model_id not in head.checksums):
+            return None
+        slot = self._slots.get(model_id or self._answering.get(head.id, ""))
+        if slot is None or slot.served is None or slot.served.revision < (min_revision or 0):
+            return None
+        slot.used_at = time.monotonic()
+        return slot.served
+
+    async def fetch(self, name: str, model_id: str | None = None, min_revision: int | None = None) -> Served:
+        """The given model or else the live one, having seen everything that was committed before this call."""
+        head = await self.head(name)
+        model_id = model_id or head.live_model_id
+        if model_id is None or model_id not in head.checksums:
+            raise await asyncio.get_running_loop().run_in_executor(self._loaders, self._why_not_ready, name, model_id)
+        if min_revision is not None and min_revision > head.revision:
+            raise Conflict(f"Graph {name!r} is at revision {head.revision}; min_revision cannot be higher.")
+        slot = self._slots.setdefault(model_id, _Slot(head.id))
+        slot.used_at = time.monotonic()
+        while slot.served is None:
+            await self._updated(model_id, slot)
+        try:
+            async with asyncio.timeout(_REVISION_WAIT_SECONDS):
+                while slot.served.examined < head.revision:
+                    await self._updated(model_id, slot)
+        except TimeoutError:
+            raise Unavailable(f"Model {model_id} has not caught up with revision {head.revision} yet; retry.") from None
+        if slot.served.revision < (min_revision or 0):
+            raise Unavailable(
+                f"Model {model_id} is too stale to reach revision {min_revision}. Retry once a newer model is live."
+            )
+        self._follow_heads()
+        return slot.served
+
+    async def head(self, name: str) -> Head:
+        await self.refresh()
+        if name not in self.heads:
+            raise graphs.unknown_graph(name)
+        return self.heads[name]
+
+    async def settle(self) -> None:
+        """Return once every open model has seen what was committed before this call."""
+        await self.refresh()
+        revisions = {head.id: head.revision for head in self.heads.values()}
+        for model_id, slot in list(self._slots.items()):
+            with suppress(HinsightError):
+                while slot.served is not None and slot.served.examined < revisions.get(slot.graph_id, 0):
+                    await self._updated(model_id, slot)
+
+    def _read_heads(self) -> dict[str, Head]:
+        with single_statements(self.engine) as connection:
+            return graphs.heads(connection)
+
+    def _follow_heads(self) -> None:
+        heads = {head.id: head for head in self.heads.values()}
+        answering = {}
+        for head in heads.values():
+            if (live := head.live_model_id) is None:
+                continue
+            if live not in self._slots and (head.id in self._answering or self._has_room()):
+                self._slots[live] = _Slot(head.id)
+            current = live if live in self._slots and self._slots[live].served else self._answering.get(head.id)
+            if current in self._slots:
+                answering[head.id] = current
+        self._answering = {graph_id: model_id for graph_id, model_id in answering.items() if model_id}
+
+        now = time.monotonic()
+        for model_id, slot in list(self._slots.items()):
+            owner = heads.get(slot.graph_id)
+            is_stored = owner is not None and model_id in owner.checksums
+            is_live = owner is not None and model_id in (owner.live_model_id, self._answering.get(slot.graph_id))
+            if not is_live and (not is_stored or now - slot.used_at > _IDLE_SECONDS):
+                del self._slots[model_id]
+            elif owner and is_stored and (slot.served is None or slot.served.examined < owner.revision):
+                self._start_update(model_id, slot)
+        self._close_surplus()
+
+    def _has_room(self) -> bool:
+        return len(self._slots) < self.settings.loaded_models
+
+    def _close_surplus(self) -> None:
+        """Close the models unused for longest. Requests that hold one finish with it."""
+        if (surplus := self.open_models - self.settings.loaded_models) > 0:
+            is_open = [model_id for model_id, slot in self._slots.items() if slot.served]
+            for model_id in sorted(is_open, key=lambda each: self._slots[each].used_at)[:surplus]:
+                graph_id = self._slots.pop(model_id).graph_id
+                if self._answering.get(graph_id) == model_id:
+                    del self._answering[graph_id]
+
+    def _start_update(self, model_id: str, slot: _Slot) -> None:
+        if slot.update is None and time.monotonic() >= slot.retry_at:
+            slot.update = asyncio.create_task(self._update(model_id, slot))
+
+    async def _updated(self, model_id: str, slot: _Slot) -> None:
+        self._start_update(model_id, slot)
+        if slot.update is not None:
+            await asyncio.shield(slot.update)
+        if isinstance(slot.failure, HinsightError):
+            raise slot.failure.with_traceback(None)
+        if slot.failure is not None:
+            raise Unavailable(f"Model {model_id} cannot be opened just now ({type(slot.failure).__name__}); retry.")
+
+    async def _update(self, model_id: str, slot: _Slot) -> None:
+        limit = self.settings.fresh_edges
+        if slot.served is None:
+            step = partial(open_model, self.engine, self.cache, model_id, limit)
+        else:
+            step = partial(catch_up, self.engine, slot.served, limit)
+        try:
+            slot.served, slot.failure = await asyncio.get_running_loop().run_in_executor(self._loaders, step), None
+        except Exception as error:
+            if slot.failure is None:
+                is_expected = isinstance(error, (HinsightError, OSError, *OUTAGES))
+                log.warning("Model %s cannot be brought up to date: %s", model_id, error, exc_info=not is_expected)
+            slot.failure, slot.retry_at = error, time.monotonic() + _RETRY_SECONDS
+        slot.update = None
+
+    def _why_not_ready(self, name: str, model_id: str | None) -> HinsightError:
+        with self.engine.connect() as connection:
+            graph = graphs.get(connection, name)
+            found = [models.get(connection, graph, model_id)] if model_id else models.of_graph(connection, graph.id)
+        if not found:
+            return Conflict(f"Graph {name!r} has no model yet; train one with POST /v1/graphs/{name}/models.")
+        latest = found[0]
+        state = {
+            "queued": "is queued; wait for it",
+            "running": f"is {(latest.progress or {}).get('fraction', 0):.0%} trained; wait for it",
+            "ready": "is ready; activate it, or ask again if it has only just ended",
+            "failed": f"failed ({latest.error}); train again",
+            "cancelled": "was cancelled; train again",
+        }[latest.status]
+        facts = {"model": latest.id, "model_status": latest.status, "progress": latest.progress}
+        return Conflict(f"Graph {name!r} has no model to answer from. Model {latest.id} {state}.", **facts)

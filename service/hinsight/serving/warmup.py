@@ -1,0 +1,21 @@
+"""Ask every kind of question of a tiny model, so that no user waits for a kernel to compile or load."""
+
+from hinsight.serving import links, relevance, vectors
+from hinsight.serving import questions as ask
+from hinsight.serving.served import Served
+from hinsight_core.model.view import View
+from hinsight_core.model.warmup import SCHEMA, sample_changes, sample_model
+
+
+def warm_up() -> None:
+    served = Served("sample", View(sample_model()).patched(SCHEMA, sample_changes(60, 100)), 0, 0)
+    users = served.view.graph.nodes["user"]
+    for user in (f"user:{users.id(0)}", f"user:{users.id(len(users) - 1)}"):
+        vectors.vector(served, ask.VectorQuestion(node=user), False)
+        vectors.neighbors(served, ask.NeighborsQuestion(node=user, not_linked_to=["item:1"]), False)
+        vectors.neighbors(served, ask.NeighborsQuestion(node=user, candidates=["user:1"]), False)
+        links.links(served, ask.LinksQuestion(node=user, edge_type="bought", explain=True), False)
+        links.links(served, ask.LinksBatch(history=["item:1"], edge_type="bought"), False)
+        relevance.relevance(served, ask.RelevanceQuestion(source=user, target="user:1", explain=True), False)
+        relevance.scores(served, ask.RelevanceBatch(pairs=[(user, "user:1")], measure="pathsim"), False)
+        relevance.related(served, ask.RelatedQuestion(node=user), False)

@@ -1,0 +1,34 @@
+"""The queue that delivers trainings to workers."""
+
+import uuid
+
+import procrastinate
+import sqlalchemy as sa
+
+from hinsight.storage.database import driver
+from hinsight.storage.graphs import in_seconds
+from hinsight.storage.tables import models
+
+TRAIN = "train"
+
+# Never opened: each job goes through the connection, and so the transaction, of its caller.
+_DEFERRER = procrastinate.App(connector=procrastinate.SyncPsycopgConnector())
+
+_jobs = sa.table("procrastinate_jobs", sa.column("status"), sa.column("args"))
+
+
+def enqueue(connection: sa.Connection, graph_id: uuid.UUID, model_id: str) -> None:
+    """The lock lets a graph's trainings run one at a time, in order."""
+    _DEFERRER.configure_task(TRAIN, lock=str(graph_id), connection=driver(connection)).defer(model_id=model_id)
+
+
+def enqueue_orphans(connection: sa.Connection, stalled_seconds: float) -> None:
+    """Give a job to each unfinished model that has none, as after a crash or when a paused worker closed it."""
+    has_job = sa.exists().where(
+        sa.cast(_jobs.c.status, sa.Text).in_(("todo", "doing")), _jobs.c.args.op("->>")("model_id") == models.c.id
+    )
+    is_silent = (models.c.status == "running") & (models.c.heartbeat_at < in_seconds(-stalled_seconds))
+    orphans = sa.select(models.c.graph_id, models.c.id).where((models.c.status == "queued") | is_silent, ~has_job)
+    if connection.execute(sa.select(sa.func.pg_try_advisory_xact_lock(sa.func.hashtext("hinsight orphans")))).scalar():
+        for graph_id, model_id in connection.execute(orphans.order_by(models.c.version)).all():
+            enqueue(connection, graph_id, model_id)

@@ -1,0 +1,113 @@
+"""Model files: stored in Postgres, and mapped from a local copy that is named by its checksum."""
+
+import fcntl
+import hashlib
+import logging
+import os
+import tempfile
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from hinsight.storage.database import stream_bytes
+from hinsight.storage.graphs import Head
+from hinsight.storage.model_file import file_parts, map_model
+from hinsight.storage.models import StoredModel
+from hinsight.storage.tables import model_chunks
+from hinsight_core.errors import Unavailable
+from hinsight_core.model.model import Model
+
+log = logging.getLogger(__name__)
+
+_CHUNK_BYTES = 8 << 20
+_BUSY_SECONDS = 10
+
+
+class ModelCache:
+    """Shared by the processes of one host. Files are only ever added or unlinked, so a mapping stays valid."""
+
+    def __init__(self, data_dir: Path) -> None:
+        self.folder = data_dir / "cache"
+        self.folder.mkdir(0o700, parents=True, exist_ok=True)
+
+    def write(self, model: Model) -> Path:
+        return self._add(file_parts(model))
+
+    def store(self, connection: sa.Connection, claimed: StoredModel, path: Path) -> tuple[str, int]:
+        """Store a written model that this transaction will go on to publish. Returns its checksum and size."""
+        with path.open("rb") as file:
+            for position, data in enumerate(iter(partial(file.read, _CHUNK_BYTES), b"")):
+                place = {"model_id": claimed.id, "attempt": claimed.attempt, "position": position}
+                connection.execute(sa.insert(model_chunks), {**place, "data": data})
+                os.utime(file.fileno())
+            return path.stem, file.tell()
+
+    def open(self, engine: sa.Engine, stored: StoredModel) -> Model:
+        path = self.folder / f"{stored.checksum}.model"
+        if not _is_intact(path):
+            # One download for the host, or else its processes would each map a copy of their own.
+            with self._locked():
+                if not _is_intact(path):
+                    self._download(engine, stored, path)
+        os.utime(path)
+        return map_model(path)
+
+    def sweep(self, heads: Iterable[Head], most_bytes: int) -> None:
+        """Remove the files of models that are gone, and then those unused for longest until the rest fit."""
+        wanted = {checksum for head in heads for checksum in head.checksums.values()}
+        files = []
+        for path in self.folder.iterdir():
+            with suppress(FileNotFoundError):
+                files.append((path.stat(), path))
+        total = 0
+        for stat, path in sorted(files, key=lambda file: -file[0].st_mtime):
+            # A file that was touched a moment ago may be about to be published or mapped.
+            is_busy = time.time() - stat.st_mtime < _BUSY_SECONDS
+            if is_busy or (path.stem in wanted and total + stat.st_size <= most_bytes):
+                total += stat.st_size
+            else:
+                path.unlink(missing_ok=True)
+
+    def _download(self, engine: sa.Engine, stored: StoredModel, path: Path) -> None:
+        chunks = sa.select(model_chunks.c.data).where(model_chunks.c.model_id == stored.id)
+        with engine.connect() as connection:
+            downloaded = self._add(stream_bytes(connection, chunks.order_by(model_chunks.c.position)))
+        if downloaded != path:
+            downloaded.unlink()
+            raise Unavailable(f"Model {stored.id} was deleted, or is damaged in the database; train it again.")
+
+    def _add(self, parts: Iterable[bytes | memoryview]) -> Path:
+        digest = hashlib.sha256()
+        descriptor, partial_name = tempfile.mkstemp(".partial", dir=self.folder)
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                for part in parts:
+                    digest.update(part)
+                    file.write(part)
+            return Path(partial_name).replace(self.folder / f"{digest.hexdigest()}.model")
+        finally:
+            Path(partial_name).unlink(missing_ok=True)
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        descriptor = os.open(self.folder, os.O_RDONLY)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(descriptor)
+
+
+def _is_intact(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            is_intact = hashlib.file_digest(file, "sha256").hexdigest() == path.stem
+    except FileNotFoundError:
+        return False
+    if not is_intact:
+        log.warning("A cached model is damaged and will be fetched again.", extra={"facts": {"file": path.name}})
+    return is_intact

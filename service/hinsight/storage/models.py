@@ -1,0 +1,132 @@
+"""The row of each model: the truth about its training."""
+
+import secrets
+import uuid
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from hinsight.storage.graphs import StoredGraph, change, schema_from_json, schema_to_json
+from hinsight.storage.tables import models
+from hinsight_core.errors import NotFound
+from hinsight_core.graph.schema import Schema
+
+Status = Literal["queued", "running", "ready", "failed", "cancelled"]
+PENDING = ("queued", "running")
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    id: str
+    graph_id: uuid.UUID
+    version: int
+    status: Status
+    config: dict[str, Any]
+    schema: Schema
+    revision: int
+    drift: int
+    activations: int
+    attempt: int
+    handed_back: int
+    progress: dict[str, Any] | None
+    error: str | None
+    evaluation: Any
+    checksum: str | None
+    bytes: int | None
+    created_at: datetime
+    started_at: datetime | None
+    heartbeat_at: datetime | None
+    ended_at: datetime | None
+
+
+def _model(row: sa.Row[Any]) -> StoredModel:
+    return StoredModel(**{**row._mapping, "schema": schema_from_json(row.schema)})
+
+
+def unknown_model(graph_name: str, model_id: str) -> NotFound:
+    return NotFound(f"Graph {graph_name!r} has no model {model_id!r}. GET /v1/graphs/{graph_name}/models lists them.")
+
+
+def add(connection: sa.Connection, graph: StoredGraph, config: dict[str, Any]) -> StoredModel:
+    """`graph` must be locked."""
+    version = graph.models_queued + 1
+    change(connection, graph.id, models_queued=version)
+    statement = sa.insert(models).values(
+        id=secrets.token_hex(6),
+        graph_id=graph.id,
+        version=version,
+        status="queued",
+        config=config,
+        schema=schema_to_json(graph.schema),
+        revision=graph.revision,
+        drift=graph.drift,
+        activations=graph.activations,
+    )
+    return _model(connection.execute(statement.returning(models)).one())
+
+
+def find(connection: sa.Connection, model_id: str | None) -> StoredModel | None:
+    row = connection.execute(sa.select(models).where(models.c.id == model_id)).first()
+    return None if row is None else _model(row)
+
+
+def get(connection: sa.Connection, graph: StoredGraph, model_id: str) -> StoredModel:
+    model = find(connection, model_id)
+    if model is None or model.graph_id != graph.id:
+        raise unknown_model(graph.name, model_id)
+    return model
+
+
+def of_graph(connection: sa.Connection, graph_id: uuid.UUID) -> list[StoredModel]:
+    """Newest first."""
+    statement = sa.select(models).where(models.c.graph_id == graph_id).order_by(models.c.version.desc())
+    return [_model(row) for row in connection.execute(statement)]
+
+
+def count_by_status(connection: sa.Connection) -> dict[str, int]:
+    rows = connection.execute(sa.select(models.c.status, sa.func.count()).group_by(models.c.status))
+    return {row[0]: row[1] for row in rows}
+
+
+def _change(connection: sa.Connection, where: sa.ColumnElement[bool], **values: Any) -> StoredModel | None:
+    row = connection.execute(sa.update(models).where(where).values(**values).returning(models)).first()
+    return None if row is None else _model(row)
+
+
+def _is_pending(model_id: str) -> sa.ColumnElement[bool]:
+    return (models.c.id == model_id) & models.c.status.in_(PENDING)
+
+
+def _is_held(claimed: StoredModel) -> sa.ColumnElement[bool]:
+    return (models.c.id == claimed.id) & (models.c.status == "running") & (models.c.attempt == claimed.attempt)
+
+
+def claim(connection: sa.Connection, model_id: str) -> StoredModel | None:
+    """Start a new attempt, which shuts out every earlier one. None if the model has ended or is gone."""
+    now = sa.func.now()
+    values = {"status": "running", "attempt": models.c.attempt + 1, "started_at": now, "heartbeat_at": now}
+    return _change(connection, _is_pending(model_id), progress=sa.null(), **values)
+
+
+def report(connection: sa.Connection, claimed: StoredModel, progress: dict[str, Any]) -> bool:
+    """False once the attempt should stop: the model has ended, is gone, or belongs to a later attempt."""
+    return _change(connection, _is_held(claimed), progress=progress, heartbeat_at=sa.func.now()) is not None
+
+
+def end(connection: sa.Connection, claimed: StoredModel, status: Status, **values: Any) -> bool:
+    return _change(connection, _is_held(claimed), status=status, ended_at=sa.func.now(), **values) is not None
+
+
+def requeue(connection: sa.Connection, claimed: StoredModel, *, blameless: bool) -> bool:
+    handed_back = models.c.handed_back + int(blameless)
+    return _change(connection, _is_held(claimed), status="queued", handed_back=handed_back) is not None
+
+
+def cancel(connection: sa.Connection, model_id: str) -> StoredModel | None:
+    return _change(connection, _is_pending(model_id), status="cancelled", ended_at=sa.func.now())
+
+
+def delete(connection: sa.Connection, model_ids: list[str]) -> None:
+    connection.execute(sa.delete(models).where(models.c.id.in_(model_ids)))

@@ -1,0 +1,19 @@
+"""Start a worker."""
+
+import asyncio
+
+from hinsight.settings import Settings
+from hinsight.worker.trainer import Trainer
+
+
+def run_worker(settings: Settings) -> None:
+    """Work until SIGTERM or SIGINT."""
+    url = settings.required_database_url
+    # The trainer takes longest to get ready, so it starts before anything else is imported.
+    trainer = Trainer(settings)
+    try:
+        from hinsight.worker.worker import work
+
+        asyncio.run(work(url, settings, trainer))
+    finally:
+        trainer.kill()

@@ -1,0 +1,201 @@
+"""Train HIN2Vec: find a start, then descend on samples from random walks."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from hinsight_core.arrays import Floats, Ints, Longs
+from hinsight_core.compiled import map_in_threads
+from hinsight_core.errors import TrainingFailed
+from hinsight_core.graph.graph import Graph
+from hinsight_core.hin2vec.config import Hin2VecConfig
+from hinsight_core.hin2vec.descent import Learner, Rule
+from hinsight_core.hin2vec.embedding import Embedding
+from hinsight_core.hin2vec.network import Network, build_network
+from hinsight_core.hin2vec.paths import PathTable, frequent_paths, given_paths
+from hinsight_core.hin2vec.sampling import Sampler, Walker
+from hinsight_core.hin2vec.simd import aligned_rows
+from hinsight_core.hin2vec.spectrum import spectral_start
+from hinsight_core.hin2vec.vectors import NodeVectors
+from hinsight_core.progress import Progress, Training, between
+
+_STAGE = "node vectors"
+_START_SHARE = 0.3  # Of the progress.
+_TRIAL_STEPS = 65_536
+_BATCH_WORK = 20_000_000  # Samples times their rows times dimensions: a few milliseconds.
+_BATCHES_A_ROUND = 16
+_FEWEST_BATCHES = 32  # The rate falls from batch to batch.
+_LAST_RATE = 1e-3  # As a share of the first.
+_CONTINUED_SHARE = 0.5  # Of the walks, when continuing from an embedding.
+_OPEN_GATE = {"step": 1.0, "sigmoid": 2.0}
+_LONGEST_VECTOR = 100.0
+
+
+def train(
+    graph: Graph, config: Hin2VecConfig, rng: np.random.Generator, threads: int, start: Embedding | None = None
+) -> Training[Embedding]:
+    """`graph` has no patch. `start` was trained with the same options on the same nodes and most of the edges."""
+    yield Progress(_STAGE, 0)
+    given = config.given_metapaths(graph.schema)
+    hops = {number for path in given for hop in path.hops for number in (hop.number, hop.reverse)}
+    network = build_network(graph, hops or graph.schema.hops, config.damp_weights)
+    if not len(network.edges):
+        vectors = np.zeros((len(network.degrees), config.dimensions), np.float32)
+        no_paths = np.ones((1, config.dimensions), np.float32), np.zeros(1, np.int64)
+        return _embedding(graph, network, config, vectors, (), *no_paths)
+
+    # The threads here each call BLAS on their own rows.
+    with threadpool_limits(1, "blas"):
+        vectors = yield from between(0, _START_SHARE, _first_vectors(graph, network, config, rng, threads, start))
+    descent = Descent(graph, network, config, rng)
+    walks = config.walk_count(len(descent.origins)) * (_CONTINUED_SHARE if start else 1)
+    path_vectors = _first_path_vectors(descent.table, config, rng, start)
+    counts = yield from between(_START_SHARE, 1, descent.run(vectors, path_vectors, int(np.ceil(walks)), threads))
+    return _embedding(graph, network, config, vectors, descent.table.paths, path_vectors, counts)
+
+
+def _first_vectors(
+    graph: Graph,
+    network: Network,
+    config: Hin2VecConfig,
+    rng: np.random.Generator,
+    threads: int,
+    start: Embedding | None,
+) -> Training[Floats]:
+    """Padded rows: one for each node, and with separate matrices as many again."""
+    count, dimensions = len(network.degrees), config.dimensions
+    copies = 2 if config.matrices == "separate" else 1
+    if start is None and config.start == "spectral":
+        spectral = yield from spectral_start(network, dimensions, rng, threads)
+        if copies == 1:
+            return spectral
+    vectors = aligned_rows(copies * count, dimensions)
+    for copy, matrix in enumerate(np.split(vectors[:, :dimensions], copies)):
+        if start is None and config.start == "spectral":
+            matrix[:] = spectral[:, :dimensions]
+            continue
+        for node_type, first, last in zip(graph.nodes, network.first_node, network.first_node[1:], strict=False):
+            for begin in range(first, last, 50_000):
+                nodes = np.arange(begin, min(begin + 50_000, last))
+                part = (rng.random((len(nodes), dimensions), np.float32) - 0.5) / dimensions
+                if start is not None:
+                    known = NodeVectors(start, graph)
+                    read = (known.as_last_end if copy else known.of)(node_type, (nodes - first).astype(np.int32))
+                    part += read if start.rotation is None else read @ start.rotation.T
+                matrix[nodes] = part * (network.degrees[nodes, None] > 0)
+                yield Progress(_STAGE, begin / count)
+    return vectors
+
+
+def _first_path_vectors(
+    table: PathTable, config: Hin2VecConfig, rng: np.random.Generator, start: Embedding | None
+) -> Floats:
+    shape = len(table.paths) + 1, config.dimensions
+    if config.steady_gates:
+        path_vectors = np.full(shape, _OPEN_GATE[config.gate], np.float32)
+    else:
+        path_vectors = (rng.random(shape, np.float32) - np.float32(0.5)) / np.float32(config.dimensions)
+    known = dict(zip(start.paths, start.path_vectors, strict=False)) if start else {}
+    for gate, path in enumerate(table.paths):
+        path_vectors[gate] = known.get(path, path_vectors[gate])
+    return path_vectors
+
+
+class Descent:
+    """Walks from every node with an edge, and the steps that their samples cause."""
+
+    def __init__(self, graph: Graph, network: Network, config: Hin2VecConfig, rng: np.random.Generator) -> None:
+        self._config, self._rng = config, rng
+        self.origins = np.flatnonzero(network.degrees).astype(np.int32)
+        self._walker = Walker(network)
+        hop_count = len(network.typical_weights)
+        if given := config.given_metapaths(graph.schema):
+            self.table = given_paths([path.numbers for path in given], hop_count)
+        else:
+            steps = min(config.walk_length, 64)
+            trial = self._walker.walk(rng.choice(self.origins, _TRIAL_STEPS // steps), steps, rng)
+            self.table = frequent_paths(trial.hops, config.max_hops, hop_count)
+        self._sampler = Sampler(network, graph.schema, self.table, config)
+
+    def run(self, vectors: Floats, path_vectors: Floats, walks_per_node: int, threads: int) -> Training[Longs]:
+        """Improve both matrices in place, and return the positive samples of each gate."""
+        counts = np.zeros(len(path_vectors), np.int64)
+        batches = self._batches(walks_per_node, vectors.shape[1])
+        rngs = self._rng.spawn(threads)
+        while todo := list(islice(batches, threads * _BATCHES_A_ROUND)):
+            learners = [Learner(vectors, path_vectors, Rule.of(self._config)) for _ in range(threads)]
+            queue = iter(todo)
+            map_in_threads(partial(self._work, queue), zip(learners, rngs, strict=True), threads)
+            # Each thread's change is weighed by its share of a gate's samples.
+            round_counts = sum(learner.counts for learner in learners)
+            path_vectors += sum(
+                (learner.path_vectors - path_vectors) * (learner.counts / np.maximum(round_counts, 1))[:, None]
+                for learner in learners
+            )
+            counts += round_counts
+            _check_bounded(vectors[todo[-1][1]], self._config)
+            measured = sum(learner.loss_count for learner in learners)
+            loss = sum(learner.loss_sum for learner in learners) / measured if measured else None
+            yield Progress(_STAGE, todo[-1][0], loss)
+        return counts
+
+    def _batches(self, walks_per_node: int, width: int) -> Iterator[tuple[float, Ints]]:
+        """The origins of each batch of walks, with the fraction of the training that is done before it."""
+        config, whole = self._config, walks_per_node * len(self.origins)
+        walk_work = config.walk_length * self.table.longest * (config.negatives + 1) * width
+        size = max(min(_BATCH_WORK // walk_work, whole // _FEWEST_BATCHES), 4)
+        waiting = self.origins[:0]
+        for done in range(0, whole, size):
+            while len(waiting) < size:
+                waiting = np.concatenate([waiting, self._rng.permutation(self.origins)])
+            yield done / whole, waiting[: min(size, whole - done)]
+            waiting = waiting[size:]
+
+    def _work(self, queue: Iterator[tuple[float, Ints]], worker: tuple[Learner, np.random.Generator]) -> None:
+        learner, rng = worker
+        for done, origins in queue:
+            samples = self._sampler.samples(self._walker.walk(origins, self._config.walk_length, rng), rng)
+            learner.learn(samples, self._config.first_rate * max(1 - done, _LAST_RATE))
+
+
+def _check_bounded(values: Floats, config: Hin2VecConfig) -> None:
+    if not (np.abs(values) < _LONGEST_VECTOR).all():
+        raise TrainingFailed(
+            f"HIN2Vec diverged at the learning rate {config.first_rate:g}: its vectors grew without bound. "
+            "Lower hin2vec.learning_rate, or leave it out."
+        )
+
+
+def _embedding(
+    graph: Graph,
+    network: Network,
+    config: Hin2VecConfig,
+    padded: Floats,
+    paths: tuple[tuple[int, ...], ...],
+    path_vectors: Floats,
+    path_counts: Longs,
+) -> Embedding:
+    count, bounds = len(network.degrees), network.first_node.tolist()
+    both = np.ascontiguousarray(padded[:, : config.dimensions])
+    all_lengths = np.sqrt(np.einsum("ij,ij->i", both, both))
+    _check_bounded(all_lengths, config)
+    lengths = all_lengths[:count]
+    spans = {name: (bounds[at], bounds[at + 1]) for at, name in enumerate(graph.schema.node_types)}
+    by_type = {name: lengths[slice(*span)] for name, span in spans.items()}
+    return Embedding(
+        config=config,
+        spans=spans,
+        vectors=both[:count],
+        lengths=lengths,
+        typical_lengths={
+            name: float(np.median(each[each > 0])) if each.any() else 1.0 for name, each in by_type.items()
+        },
+        typical_weights=network.typical_weights,
+        paths=paths,
+        path_vectors=path_vectors,
+        path_counts=path_counts,
+        end_vectors=both[count:] if len(both) > count else None,
+    )

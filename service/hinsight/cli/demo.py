@@ -90,11 +90,13 @@ class _Samples:
         if sum(each["edge_type"] == busiest["edge_type"] for each in graph.info()["edge_types"]) > 1:
             asked["type"] = busiest["target_type"]
         with self._sample(f"Recommendations for {label(seeker)}", "links", asked):
+            known = graph.links(**asked, include_linked=True, linked_to=[asked["node"]])["items"]
+            say(f"Its present links include {', '.join(each['name'] or each['id'] for each in known)}")
             show_ranking(graph.links(**asked))
 
         with self._sample(f"The vector of {label(item)}", "vectors", {"node": node}):
             vector = graph.vector(node)
-            say(f"[{', '.join(f'{value:.3f}' for value in vector[:6])}, ...] of length {len(vector)}")
+            say(f"[{', '.join(f'{value:.3f}' for value in vector[:6])}, ...] in {len(vector)} dimensions")
 
         with self._sample(f"Nearest by vector to {label(item)}", "neighbors", {"node": node, "k": _SHOWN}):
             show_ranking(graph.neighbors(node, k=_SHOWN))

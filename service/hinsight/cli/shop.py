@@ -21,7 +21,6 @@ _BRANDS = (
     "Maple Nettle Oak Poplar Quince Rowan Sorrel Teasel Umber Vetch Willow Yew"
 )
 _FIRST_NAMES = "Ada Ben Cleo Dev Elif Femi Greta Hugo Ines Jun Kofi Lena Mateo Noor Omar Priya Quinn Rosa Sven Tara"
-_CITIES = "Lisbon Oslo Turin Leeds Ghent Graz Lyon Porto Cork Bern Malmo Riga"
 
 
 def generate_shop() -> tuple[list[dict[str, str]], list[dict[str, str]]]:
@@ -41,7 +40,6 @@ def generate_shop() -> tuple[list[dict[str, str]], list[dict[str, str]]]:
         customer = f"c{number + 1}"
         initial, first_name = divmod(number, len(first_names))
         names.append({"type": "customer", "id": customer, "name": f"{first_names[first_name]} {chr(65 + initial)}."})
-        edges.append(_edge("customer", customer, "lives_in", "city", rng.choice(_CITIES.split())))
         edges += [_edge("customer", customer, "bought", "product", product) for product in _basket(shelves, rng)]
     return edges, names
 

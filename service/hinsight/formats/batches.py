@@ -1,0 +1,91 @@
+"""Rows of any format as columns of text, each row with the line that it came from."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hinsight.formats.columns import shown
+from hinsight_core.arrays import Bools, Ints, Longs
+from hinsight_core.errors import InvalidInput
+
+_TRUE, _FALSE = ("true", "yes", "1"), ("false", "no", "0")
+
+
+@dataclass(frozen=True)
+class Batch:
+    cells: dict[str, pa.Array]  # By role. An absent value is empty text. A target may be a list of texts.
+    labels: dict[str, str]  # What the file calls the column of each role.
+    lines: Longs
+    unit: str = "Line"
+    typed: bool = False  # The format has numbers of its own, whose text always has a decimal point.
+    records: Longs | None = None  # Their numbers, since JSON may have them all on one line.
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def take(self, rows: Longs, **replaced: pa.Array) -> "Batch":
+        cells = {role: column.take(rows) for role, column in self.cells.items() if role not in replaced}
+        records = None if self.records is None else self.records[rows]
+        return replace(self, cells=cells | replaced, lines=self.lines[rows], records=records)
+
+    def error(self, row: int, role: str, problem: str) -> InvalidInput:
+        record = None if self.records is None else int(self.records[row])
+        return cell_error(int(self.lines[row]), self.labels.get(role, role), problem, self.unit, record)
+
+    def refuse(self, bad: Bools, role: str, problem: str) -> None:
+        """Raise for the first row that is `bad`. `problem` has `{}` where the cell is to be quoted."""
+        if bad.any():
+            row = int(bad.argmax())
+            raise self.error(row, role, problem.replace("{}", shown(self.cells[role][row].as_py())))
+
+    def check_text(self, role: str, most_bytes: int) -> None:
+        column = self.cells[role]
+        problem = f"{{}} is longer than the limit of {most_bytes:,} bytes. Shorten it, or check the column."
+        self.refuse(byte_lengths(column) > most_bytes, role, problem)
+        if not text_bytes(column).all():
+            self.refuse(mask(pc.match_substring(column, "\0")), role, "{} has a NUL character. Remove it.")
+
+    def check_ids(self, role: str, most_bytes: int) -> None:
+        problem = "the id is empty. Fill it in, or skip such rows with an empty `missing` parameter (missing=)."
+        self.refuse(byte_lengths(self.cells[role]) == 0, role, problem)
+        self.check_text(role, most_bytes)
+
+    def flags(self, role: str) -> Ints:
+        """A column of truth values as 1 and 0, and -1 where it is empty."""
+        words = pa.array(["", *_FALSE, *_TRUE])
+        places = pc.index_in(pc.ascii_lower(self.cells[role]), value_set=words)
+        self.refuse(mask(places.is_null()), role, "{} is neither true nor false. Correct it, or rename the column.")
+        flags: Ints = np.array([-1] + [0] * len(_FALSE) + [1] * len(_TRUE), np.int32)[places.to_numpy()]
+        return flags
+
+    def among(self, role: str, values: list[str]) -> Bools:
+        return mask(pc.is_in(self.cells[role], value_set=pa.array(values, pa.string())))
+
+
+def cell_error(line: int, column: str, problem: str, unit: str = "Line", record: int | None = None) -> InvalidInput:
+    if record is None:
+        return InvalidInput(f"{unit} {line}, column {shown(column)}: {problem}", line=line, column=column)
+    message = f"{unit} {line}, record {record}, field {shown(column)}: {problem}"
+    return InvalidInput(message, line=line, column=column, record=record)
+
+
+def mask(truths: pa.Array) -> Bools:
+    array: Bools = truths.to_numpy(zero_copy_only=False)
+    return array
+
+
+def _offsets(column: pa.Array) -> Ints:
+    return np.frombuffer(column.buffers()[1], np.int32, len(column) + 1, 4 * column.offset)
+
+
+def byte_lengths(column: pa.Array) -> Ints:
+    offsets = _offsets(column)
+    return offsets[1:] - offsets[:-1]
+
+
+def text_bytes(column: pa.Array) -> np.ndarray:
+    """The bytes of all the texts, end to end."""
+    offsets = _offsets(column)
+    return np.frombuffer(column.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]

@@ -1,0 +1,38 @@
+"""How large an upload and its parts may be."""
+
+from dataclasses import dataclass
+
+from hinsight_core.errors import TooLarge
+
+ID_BYTES = 1024
+NAME_BYTES = 4096
+TYPE_NAME_CHARACTERS = 64
+LINE_BYTES = 1 << 20  # One row of a table, or one JSON record.
+NODE_TYPES = 256
+RELATIONS = 1024
+
+# Edge lists shrink 5 to 30 times. What unpacks to far more would cost the server much and the sender nothing.
+EXPANSION = 200
+EXPANSION_FREE_BYTES = 16 << 20
+
+
+@dataclass(frozen=True)
+class Limits:
+    upload_bytes: int = 4 << 30  # As sent, and again once unpacked.
+    rows: int = 100_000_000
+
+    def check_bytes(self, count: int) -> None:
+        if count > self.upload_bytes:
+            message = f"The upload is larger than the limit of {self.upload_bytes:,} bytes; send it in several parts."
+            raise TooLarge(message, limit=self.upload_bytes)
+
+    def check_unpacked(self, count: int, packed: int) -> None:
+        self.check_bytes(count)
+        if count > max(EXPANSION_FREE_BYTES, EXPANSION * packed):
+            message = f"The upload unpacks to over {EXPANSION} times its size; send it as uncompressed text."
+            raise TooLarge(message, limit=EXPANSION)
+
+    def check_rows(self, count: int) -> None:
+        if count > self.rows:
+            message = f"The upload has more than the limit of {self.rows:,} rows; send it in several parts."
+            raise TooLarge(message, limit=self.rows)

@@ -1,0 +1,96 @@
+"""Check the names of node types and edge types, and group rows by them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hinsight.formats.batches import Batch
+from hinsight.formats.columns import shown
+from hinsight.formats.limits import TYPE_NAME_CHARACTERS
+from hinsight_core.arrays import Ints
+from hinsight_core.errors import InvalidInput
+
+# These would break `type:id` or a meta-path, or cannot be seen.
+_FORBIDDEN = re.compile(r"[:()\[\]\x00-\x1f\x7f-\x9f\u200b\u2028\u2029\ufeff]")
+
+
+class TypeNames:
+    """The node types, or the edge types, of a graph and an upload to it."""
+
+    def __init__(self, stored: Iterable[str], most: int, kind: str) -> None:
+        self._stored, self._most, self._kind = tuple(stored), most, kind
+        self._accepted: dict[str, str] = {}
+        self._by_likeness: dict[str, str] = {}
+
+    def accept(self, written: str) -> str:
+        """The name as it is stored. Raises ValueError with the reason why it cannot be one."""
+        if written not in self._accepted:
+            name = written if written in self._stored else unicodedata.normalize("NFC", written.strip())
+            if name not in self._stored:
+                self._check_new(name)
+            self._accepted[written] = name
+        return self._accepted[written]
+
+    def constant(self, role: str, written: str) -> str:
+        try:
+            return self.accept(written)
+        except ValueError as error:
+            raise InvalidInput(f"The parameter {role}: {error}") from None
+
+    def _check_new(self, name: str) -> None:
+        if not name:
+            raise ValueError("the type is empty. Fill it in, or remove the row.")
+        if len(name) > TYPE_NAME_CHARACTERS:
+            raise ValueError(f"the type {shown(name)} has more than {TYPE_NAME_CHARACTERS} characters. Shorten it.")
+        if forbidden := _FORBIDDEN.search(name):
+            raise ValueError(f"the type {shown(name)} has {forbidden[0]!r}. Use no :()[] and no control characters.")
+        self._by_likeness = self._by_likeness or {_likeness(each): each for each in self._stored}
+        twin = self._by_likeness.setdefault(_likeness(name), name)
+        if twin != name:
+            raise ValueError(f"the types {name!r} and {twin!r} are nearly the same. Spell them alike, or rename one.")
+        if len(self._by_likeness) > self._most:
+            raise ValueError(
+                f"{name!r} is past the limit of {self._most} {self._kind}s. Check that the column holds types, not ids."
+            )
+
+
+def _likeness(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+
+
+def group_rows(
+    batch: Batch, roles: Sequence[tuple[str, TypeNames]], constants: dict[str, str]
+) -> tuple[list[tuple[str, ...]], Ints]:
+    """The distinct combinations of types in `batch`, and the place of each row among them."""
+    combinations: list[tuple[str, ...]] = [()]
+    places = np.zeros(len(batch), np.int32)
+    for role, known in roles:
+        if role in constants:
+            names, codes = [constants[role]], places
+        else:
+            names, codes = _encode(batch, role, known)
+        if len(names) == 1:
+            combinations = [(*each, names[0]) for each in combinations]
+            continue
+        pairs = pc.dictionary_encode(pa.array(places.astype(np.int64) * len(names) + codes))
+        combinations = [
+            (*combinations[pair // len(names)], names[pair % len(names)]) for pair in pairs.dictionary.to_pylist()
+        ]
+        places = pairs.indices.to_numpy()
+    return combinations, places
+
+
+def _encode(batch: Batch, role: str, known: TypeNames) -> tuple[list[str], Ints]:
+    encoded = batch.cells[role].dictionary_encode()
+    codes = encoded.indices.to_numpy()
+    names: list[str] = []
+    for written in encoded.dictionary:
+        try:
+            names.append(known.accept(written.as_py()))
+        except ValueError as error:
+            raise batch.error(int((codes == len(names)).argmax()), role, str(error)) from None
+    return names, codes

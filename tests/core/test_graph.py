@@ -74,8 +74,8 @@ def test_ids_are_exact_text():
     graph = graph_of([(f"user:{each}", "likes", "item:1") for each in ids])
     assert [graph.nodes["user"].id(graph.node(f"user:{each}").row) for each in ids] == ids
     assert sum(map(len, graph.nodes.values())) == 9
-    with pytest.raises(NotFound, match="No user has the id '001'"):
-        graph.node("user:001")
+    with pytest.raises(NotFound, match=r"No user has the id 'New York'.*nearest are 'New York, NY'"):
+        graph.node("user:New York")
     with pytest.raises(NotFound, match="choose from item, user"):
         graph.node("usr:1")
 

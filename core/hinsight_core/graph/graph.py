@@ -55,8 +55,8 @@ class Graph:
         nodes = self.nodes[node_type]
         row = nodes.row(node_id)
         if row < 0:
-            examples = listing(map(repr, nodes.ids(np.setdiff1d(_rows(min(3, len(nodes))), nodes.erased))))
-            raise NotFound(f"No {node_type} has the id {node_id!r}. Ids are exact text, such as {examples}.")
+            near = listing(map(repr, nodes.ids_near(node_id)))
+            raise NotFound(f"No {node_type} has the id {node_id!r}. Ids are exact text; the nearest are {near}.")
         return Node(node_type, row)
 
     @cached_property

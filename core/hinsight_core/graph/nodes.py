@@ -53,7 +53,13 @@ class Nodes:
         row = self.added_rows.get(node_id)
         if row is None:
             row = self.built_ids.search(node_id)
-        return -1 if row in self._erased else row
+        return -1 if row < 0 or row in self._erased else row
+
+    def ids_near(self, node_id: str) -> list[str]:
+        """A few ids that sort next to an unknown one, those that continue it first."""
+        place = abs(self.built_ids.search(node_id) + 1)
+        rows = (row for row in (place, place + 1, place - 1) if 0 <= row < len(self))
+        return [self.id(row) for row in rows if row not in self._erased]
 
     def id(self, row: int) -> str:
         return self.built_ids[row] if row < self.built else self.added_ids[row - self.built]

@@ -40,7 +40,7 @@ class Texts:
         return [str(utf8[offsets[row] : offsets[row + 1]], "utf-8") for row in rows.tolist()]
 
     def search(self, text: str) -> int:
-        """The row of `text`, or -1. The texts must be sorted."""
+        """The row of `text` or, where it would stand at row r, -1 - r. The texts must be sorted."""
         return _search(self.offsets, self.utf8, text.encode("utf-8", "surrogatepass"))
 
 
@@ -61,4 +61,4 @@ def _search(offsets: Longs, utf8: Bytes, wanted: bytes) -> int:
             low = middle + 1
         else:
             high = middle
-    return -1
+    return -1 - low

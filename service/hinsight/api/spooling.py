@@ -57,7 +57,7 @@ async def _receive(request: Request, limits: Limits, spool: "_Spool") -> None:
     except FormParserError as error:
         raise InvalidInput(f"The multipart form is malformed ({error}); send the file as the body instead.") from error
     if form and not form.is_complete:
-        raise InvalidInput("The multipart form is cut short; nothing was stored. Send it again.")
+        raise InvalidInput("The multipart form is cut short or has another boundary; send it again.")
     if spool.path:
         await run_in_threadpool(spool.flush)
 

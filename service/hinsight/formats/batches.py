@@ -7,8 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hinsight.formats.columns import shown
-from hinsight_core.arrays import Bools, Ints, Longs
+from hinsight_core.arrays import Bools, Bytes, Ints, Longs
 from hinsight_core.errors import InvalidInput
+
+EMPTY_CELL = "the cell is empty. Fill it in, or skip such rows with an empty `missing` parameter (missing=)."
 
 _TRUE, _FALSE = ("true", "yes", "1"), ("false", "no", "0")
 
@@ -40,17 +42,17 @@ class Batch:
             row = int(bad.argmax())
             raise self.error(row, role, problem.replace("{}", shown(self.cells[role][row].as_py())))
 
-    def check_text(self, role: str, most_bytes: int) -> None:
-        column = self.cells[role]
-        problem = f"{{}} is longer than the limit of {most_bytes:,} bytes. Shorten it, or check the column."
-        self.refuse(byte_lengths(column) > most_bytes, role, problem)
-        if not text_bytes(column).all():
-            self.refuse(mask(pc.match_substring(column, "\0")), role, "{} has a NUL character. Remove it.")
-
-    def check_ids(self, role: str, most_bytes: int) -> None:
-        problem = "the id is empty. Fill it in, or skip such rows with an empty `missing` parameter (missing=)."
-        self.refuse(byte_lengths(self.cells[role]) == 0, role, problem)
-        self.check_text(role, most_bytes)
+    def check_text(self, role: str, most_bytes: int, may_be_empty: bool = False) -> None:
+        offsets, utf8 = text_buffers(self.cells[role])
+        lengths = offsets[1:] - offsets[:-1]
+        if not may_be_empty and np.count_nonzero(lengths) < len(lengths):
+            self.refuse(lengths == 0, role, EMPTY_CELL)
+        if lengths.max() > most_bytes:
+            problem = f"{{}} is longer than the limit of {most_bytes:,} bytes. Shorten it, or check the column."
+            self.refuse(lengths > most_bytes, role, problem)
+        if np.count_nonzero(utf8[offsets[0] : offsets[-1]]) < offsets[-1] - offsets[0]:
+            has_nul = mask(pc.match_substring(self.cells[role], "\0"))
+            self.refuse(has_nul, role, "{} has a NUL character. Remove it.")
 
     def flags(self, role: str) -> Ints:
         """A column of truth values as 1 and 0, and -1 where it is empty."""
@@ -76,16 +78,20 @@ def mask(truths: pa.Array) -> Bools:
     return array
 
 
-def _offsets(column: pa.Array) -> Ints:
-    return np.frombuffer(column.buffers()[1], np.int32, len(column) + 1, 4 * column.offset)
+def text_buffers(column: pa.Array) -> tuple[Ints, Bytes]:
+    """Where each text starts, and the bytes."""
+    _, offsets, utf8 = column.buffers()
+    return np.frombuffer(offsets, np.int32, len(column) + 1, 4 * column.offset), np.frombuffer(utf8 or b"", np.uint8)
 
 
 def byte_lengths(column: pa.Array) -> Ints:
-    offsets = _offsets(column)
+    offsets, _ = text_buffers(column)
     return offsets[1:] - offsets[:-1]
 
 
-def text_bytes(column: pa.Array) -> np.ndarray:
-    """The bytes of all the texts, end to end."""
-    offsets = _offsets(column)
-    return np.frombuffer(column.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
+def groups(places: Ints, count: int) -> list[Longs]:
+    """The rows at each of `count` places, in order."""
+    if count == 1:
+        return [np.arange(len(places))]
+    order = np.argsort(places.astype(np.min_scalar_type(count)), kind="stable")
+    return np.split(order, np.bincount(places, minlength=count).cumsum()[:-1])

@@ -31,7 +31,9 @@ def _plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold()) or name
 
 
-_plain_role = lru_cache(maxsize=256)(_plain)
+@lru_cache(maxsize=256)
+def _spellings(reference: str) -> tuple[str, str]:
+    return _plain(reference), _plain(_ALIASES.get(reference, reference))
 
 
 def _is_number(reference: str) -> bool:
@@ -53,11 +55,13 @@ class Wanted:
 
     def find(self, names: Sequence[str], line: int | None = None) -> dict[str, int]:
         """The position of each role that `names` has."""
+        if not self.chosen and len(set(names)) == len(names) and set(names) <= {*self.required, *self.optional}:
+            return {name: at for at, name in enumerate(names)}
         plain = [_plain(name) for name in names]
         found: dict[str, int] = {}
         for role in (*self.chosen, *(role for role in self.required + self.optional if role not in self.chosen)):
             reference = self.chosen.get(role, role)
-            spellings = (_plain_role(reference), _plain_role(_ALIASES.get(reference, reference)))
+            spellings = _spellings(reference)
             matches = [at for at, name in enumerate(names) if name == reference]
             matches = matches or [at for at, name in enumerate(plain) if name in spellings]
             if role not in self.chosen:

@@ -2,14 +2,11 @@
 
 import unicodedata
 
-import numpy as np
-
 from hinsight.formats.edge_rows import Kind
 from hinsight.formats.options import EdgeOptions
+from hinsight.formats.pairs import Pairs, count_rows, share_both_ways
 from hinsight.formats.upload import direction_conflict
-from hinsight_core.arrays import Longs
 from hinsight_core.errors import InvalidInput, listing
-from hinsight_core.graph.adjacency import EdgeList
 from hinsight_core.graph.schema import Relation, Schema
 
 # Mutual edges are listed once or twice, nearly all alike. Between these shares the way back seems to mean something.
@@ -17,13 +14,13 @@ _AMBIGUOUS_SHARES = (0.01, 0.9)
 
 
 def settle_relations(
-    written: dict[Kind, EdgeList], stated: dict[Kind, bool], options: EdgeOptions, stored: Schema
+    written: dict[Kind, list[Pairs]], stated: dict[Kind, bool], options: EdgeOptions, stored: Schema
 ) -> list[Relation]:
     """The relations of `written`, sorted. `stated` is what the file itself says about direction."""
     declared = _declared(options, {kind.edge_type for kind in written} | set(stored.edge_types))
     relations: dict[tuple[str, str, str], Relation] = {}
     # A new relation is turned the way most of its rows are.
-    for kind in sorted(written, key=lambda kind: (-len(written[kind].sources), kind)):
+    for kind in sorted(written, key=lambda kind: (-count_rows(written[kind]), kind)):
         known = stored.find(*kind)
         relation = known or Relation(*kind)
         if kind.source_type == kind.target_type:
@@ -49,19 +46,12 @@ def _declared(options: EdgeOptions, edge_types: set[str]) -> dict[str, bool]:
     return declared
 
 
-def _presumed_directed(kind: Kind, edges: EdgeList, stored: Schema) -> bool:
+def _presumed_directed(kind: Kind, parts: list[Pairs], stored: Schema) -> bool:
     for relation in stored.relations:
         if relation.edge_type == kind.edge_type and relation.source_type == relation.target_type:
             return relation.directed
-    edges = edges.where(edges.sources != edges.targets)
-    pairs = np.minimum(edges.sources, edges.targets).astype(np.int64) << 32
-    pairs |= np.maximum(edges.sources, edges.targets)
-    arrows = pairs << 1 | (edges.sources < edges.targets)
-    del pairs
-    arrows.sort()
-    pair_count = _count_distinct(arrows >> 1)
-    share = _count_distinct(arrows) / pair_count - 1
-    if _AMBIGUOUS_SHARES[0] <= round(share, 12) <= _AMBIGUOUS_SHARES[1]:
+    share = share_both_ways(parts)
+    if _AMBIGUOUS_SHARES[0] <= share <= _AMBIGUOUS_SHARES[1]:
         name = kind.edge_type
         raise InvalidInput(
             f"{share:.0%} of the {name!r} pairs appear both ways, so the edges may or may not have a direction. "
@@ -69,7 +59,3 @@ def _presumed_directed(kind: Kind, edges: EdgeList, stored: Schema) -> bool:
             edge_type=name,
         )
     return False
-
-
-def _count_distinct(ordered: Longs) -> int:
-    return 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))

@@ -1,7 +1,6 @@
-"""Check the rows of an edge file, and gather them by their types with ids as numbers."""
+"""Check the rows of an edge file, and gather them by their types."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,16 +8,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hinsight.formats.batches import Batch, byte_lengths
+from hinsight.formats.batches import EMPTY_CELL, Batch, byte_lengths, groups
 from hinsight.formats.limits import ID_BYTES, NODE_TYPES, RELATIONS, Limits
 from hinsight.formats.options import EdgeOptions
+from hinsight.formats.pairs import Pairs
 from hinsight.formats.reports import ReadAs
 from hinsight.formats.type_names import TypeNames, group_rows
 from hinsight.formats.upload import check_type_counts
 from hinsight.formats.weights import read_weights
-from hinsight_core.arrays import Floats, Ints, Longs
-from hinsight_core.errors import TooLarge
-from hinsight_core.graph.adjacency import EdgeList
+from hinsight_core.arrays import Ints, Longs
 from hinsight_core.graph.schema import Schema
 
 
@@ -33,6 +31,7 @@ class Kind(NamedTuple):
 class EdgeRows:
     def __init__(self, options: EdgeOptions, stored: Schema, limits: Limits, read_as: ReadAs) -> None:
         self.rows = self.skipped = 0
+        self.written: dict[Kind, list[Pairs]] = {}
         self.directions: dict[Kind, bool] = {}  # What the column `directed` says.
         self.replaced_sources: dict[tuple[str, ...], list[pa.Array]] = defaultdict(list)  # By edge and source type.
         self._options, self._limits, self._read_as = options, limits, read_as
@@ -42,11 +41,6 @@ class EdgeRows:
         self._constants = {
             role: known.constant(role, given) for role, known in self._roles if (given := getattr(options, role))
         }
-        self._kinds: dict[Kind, int] = {}
-        self._sources: list[pa.Array] = []
-        self._targets: list[pa.Array] = []
-        self._weights: list[Floats] = []
-        self._kind_of_row: list[np.ndarray] = []
         self._edge_count = self._split_bytes = self._unsplit_bytes = 0
 
     def add(self, batch: Batch) -> None:
@@ -54,41 +48,26 @@ class EdgeRows:
         batch = self._without_missing(batch, "source")
         if not len(batch):
             return
-        batch.check_ids("source", ID_BYTES)
+        batch.check_text("source", ID_BYTES)
         if self._options.mode == "replace_sources":
             # Before rows without a target go: such a row says that its source has no edges now.
             combinations, places = group_rows(batch, self._roles[:2], self._constants)
-            for types, rows in zip(combinations, _groups(places, len(combinations)), strict=True):
+            for types, rows in zip(combinations, groups(places, len(combinations)), strict=True):
                 self.replaced_sources[types].append(batch.cells["source"].take(rows).unique())
         batch = self._without_missing(self._without_missing(self._one_target_a_row(batch), "target"), "weight")
         if not len(batch):
             return
-        batch.check_ids("target", ID_BYTES)
+        batch.check_text("target", ID_BYTES)
         if self._options.weight_column and "weight" in batch.cells:
-            problem = "the weight is empty. Fill it in, or skip such rows with an empty `missing` parameter (missing=)."
-            batch.refuse(byte_lengths(batch.cells["weight"]) == 0, "weight", problem)
-        self._kind_of_row.append(self._classify(batch))
-        self._weights.append(read_weights(batch, self._read_as))
-        self._sources.append(batch.cells["source"])
-        self._targets.append(batch.cells["target"])
-
-    def finish(self) -> tuple[pa.Array, dict[Kind, EdgeList]]:
-        """The distinct ids, and the rows of each kind as positions in them."""
-        if not self._kinds:
-            return pa.array([], pa.string()), {}
-        try:
-            encoded = pa.chunked_array(self._sources + self._targets).dictionary_encode().chunks
-        except pa.ArrowCapacityError as error:
-            raise TooLarge("The upload's distinct ids take more than 2 GB; use shorter ids.") from error
-        self._sources, self._targets = [], []
-        ids, codes = encoded[-1].dictionary, np.concatenate([chunk.indices.to_numpy() for chunk in encoded])
-        del encoded
-        edges = EdgeList(codes[: len(codes) // 2], codes[len(codes) // 2 :], np.concatenate(self._weights))
-        self._weights = []
-        if len(self._kinds) == 1:
-            return ids, dict.fromkeys(self._kinds, edges)
-        groups = _groups(np.concatenate(self._kind_of_row), len(self._kinds))
-        return ids, {kind: edges.where(rows) for kind, rows in zip(self._kinds, groups, strict=True)}
+            batch.refuse(byte_lengths(batch.cells["weight"]) == 0, "weight", EMPTY_CELL)
+        combinations, places = group_rows(batch, self._roles, self._constants)
+        pairs = Pairs(batch.cells["source"], batch.cells["target"], read_weights(batch, self._read_as))
+        flags = batch.flags("directed") if "directed" in batch.cells else None
+        for kind, rows in zip(map(Kind._make, combinations), groups(places, len(combinations)), strict=True):
+            self.written.setdefault(kind, []).append(pairs.take(rows))
+            check_type_counts(0, len(self.written) // 2)  # A relation may be written both ways round.
+            if flags is not None and kind.source_type == kind.target_type:
+                self._note_direction(kind, batch, rows[flags[rows] >= 0], flags)
 
     def _without_missing(self, batch: Batch, role: str) -> Batch:
         missing = self._options.missing
@@ -123,25 +102,9 @@ class EdgeRows:
         self._limits.check_unpacked(self._split_bytes, self._unsplit_bytes)
         return batch.take(rows, target=targets)
 
-    def _classify(self, batch: Batch) -> np.ndarray:
-        combinations, places = group_rows(batch, self._roles, self._constants)
-        kinds = [Kind(*each) for each in combinations]
-        numbers = [self._kinds.setdefault(kind, len(self._kinds)) for kind in kinds]
-        check_type_counts(0, len(self._kinds) // 2)  # A relation may be written both ways round.
-        if "directed" in batch.cells:
-            flags = batch.flags("directed")
-            for kind, rows in zip(kinds, _groups(places, len(kinds)), strict=True):
-                stated = rows[flags[rows] >= 0]
-                if len(stated) and kind.source_type == kind.target_type:
-                    differing = stated[flags[stated] != self.directions.setdefault(kind, bool(flags[stated[0]]))]
-                    if len(differing):
-                        problem = f"earlier rows of {kind.edge_type!r} say otherwise. Give them all the same value."
-                        raise batch.error(differing[0], "directed", problem)
-        return np.array(numbers, np.int16)[places]
-
-
-def _groups(places: Ints, count: int) -> Iterator[Longs]:
-    """The rows at each of `count` places, in order."""
-    order = np.argsort(places, kind="stable")
-    ends = np.searchsorted(places[order], np.arange(count, dtype=places.dtype), side="right").tolist()
-    return (order[start:end] for start, end in zip([0, *ends], ends, strict=False))
+    def _note_direction(self, kind: Kind, batch: Batch, rows: Longs, flags: Ints) -> None:
+        if len(rows):
+            differing = rows[flags[rows] != self.directions.setdefault(kind, bool(flags[rows[0]]))]
+            if len(differing):
+                problem = f"earlier rows of {kind.edge_type!r} say otherwise. Give them all the same value."
+                raise batch.error(differing[0], "directed", problem)

@@ -11,13 +11,11 @@ from hinsight.formats.directions import settle_relations
 from hinsight.formats.edge_rows import EdgeRows, Kind
 from hinsight.formats.limits import Limits
 from hinsight.formats.options import EdgeOptions
+from hinsight.formats.pairs import Pairs, count_rows, merge_repeats
 from hinsight.formats.reading import read_batches
 from hinsight.formats.reports import EdgeReport, EdgeTypeReport, ReadAs
 from hinsight.formats.upload import Upload
-from hinsight.formats.weights import HEAVIEST
 from hinsight_core.errors import InvalidInput, listing
-from hinsight_core.graph.adjacency import EdgeList, pair_order
-from hinsight_core.graph.building import BATCH_ROWS
 from hinsight_core.graph.changes import CHANGES, Action, changes
 from hinsight_core.graph.schema import Relation, Schema
 
@@ -36,7 +34,7 @@ def read_edges(
     rows = EdgeRows(options, stored, limits, read_as)
     for batch in read_batches(body, _wanted(options, deleting), options, limits, read_as):
         rows.add(batch)
-    ids, written = rows.finish()
+    written = rows.written
     if options.mode != "upsert" and not written and not rows.replaced_sources:
         raise InvalidInput(f"The upload has no edges, so mode={options.mode} is refused. Delete the edges instead.")
     if deleting:
@@ -46,11 +44,14 @@ def read_edges(
     cleared = list(_clearings(relations, rows, options, stored))
     tables, reports = [table for _, table in cleared], []
     for relation in relations:
-        edges = _turned(written, relation)
-        row_count = len(edges.sources)
-        edges = _merged(edges, relation, options)
-        tables += _changes(Action.DELETE_EDGE if deleting else Action.SET_EDGE, relation, ids, edges)
-        reports.append(_report(relation, edges, row_count, stored))
+        parts = _turned(written, relation)
+        row_count = count_rows(parts)
+        parts = list(merge_repeats(parts, relation.mutual, options.duplicates))
+        for part in parts:
+            if options.min_weight is not None:
+                part.weights[part.weights < np.float32(options.min_weight)] = 0
+            tables.append(_changes(Action.DELETE_EDGE if deleting else Action.SET_EDGE, relation, part))
+        reports.append(_report(relation, parts, row_count, stored))
 
     mentioned = tuple(dict.fromkeys([*relations, *(relation for relation, _ in cleared)]))
     node_types = sorted({name for relation in mentioned for name in (relation.source_type, relation.target_type)})
@@ -106,72 +107,35 @@ def _clearings(
                 yield relation, table
 
 
-def _turned(written: dict[Kind, EdgeList], relation: Relation) -> EdgeList:
+def _turned(written: dict[Kind, list[Pairs]], relation: Relation) -> list[Pairs]:
     """Take the rows of `relation` out of `written`, all the same way round."""
-    forwards = written.pop(Kind(relation.edge_type, relation.source_type, relation.target_type), None)
-    backwards = written.pop(Kind(relation.edge_type, relation.target_type, relation.source_type), None)
-    parts = [part for part in (forwards, backwards and backwards.reversed()) if part]
-    return parts[0] if len(parts) == 1 else EdgeList.joined(parts)
+    forwards = written.pop(Kind(relation.edge_type, relation.source_type, relation.target_type), [])
+    backwards = written.pop(Kind(relation.edge_type, relation.target_type, relation.source_type), [])
+    return forwards + [part.reversed() for part in backwards]
 
 
-def _merged(edges: EdgeList, relation: Relation, options: EdgeOptions) -> EdgeList:
-    if len(edges.sources) > 1:
-        sources, targets = edges.sources, edges.targets
-        if relation.mutual:
-            sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
-        edges = _without_repeats(edges, EdgeList(sources, targets, edges.weights), options.duplicates)
-    if options.min_weight is not None:
-        edges.weights[edges.weights < np.float32(options.min_weight)] = 0
-    return edges
+def _changes(action: Action, relation: Relation, pairs: Pairs) -> pa.Table:
+    return changes(
+        action,
+        edge_type=relation.edge_type,
+        source_type=relation.source_type,
+        target_type=relation.target_type,
+        source=pairs.sources,
+        target=pairs.targets,
+        weight=pairs.weights,
+    )
 
 
-def _without_repeats(edges: EdgeList, identities: EdgeList, duplicates: str) -> EdgeList:
-    keys = identities.sources.astype(np.int64)
-    keys <<= 32
-    keys |= identities.targets
-    keys.sort()
-    is_first = np.ones(len(keys), np.bool_)
-    is_first[1:] = keys[1:] != keys[:-1]
-    del keys
-    if is_first.all():
-        return edges
-    order = pair_order(identities.sources, identities.targets)
-    starts = np.flatnonzero(is_first)
-    if duplicates == "max":
-        weights = np.maximum.reduceat(edges.weights[order], starts)
-    else:
-        sums = np.add.reduceat(edges.weights[order], starts, dtype=np.float64)
-        if sums.max() > HEAVIEST:
-            raise InvalidInput("The weights of a repeated edge add up to more than 3e38; scale them down.")
-        weights = sums.astype(np.float32)
-    kept = order[starts]
-    return EdgeList(edges.sources[kept], edges.targets[kept], weights)
-
-
-def _changes(action: Action, relation: Relation, ids: pa.Array, edges: EdgeList) -> Iterator[pa.Table]:
-    for start in range(0, len(edges.sources), BATCH_ROWS):
-        sources, targets, weights = (column[start : start + BATCH_ROWS] for column in edges)
-        yield changes(
-            action,
-            edge_type=relation.edge_type,
-            source_type=relation.source_type,
-            target_type=relation.target_type,
-            source=ids.take(sources),
-            target=ids.take(targets),
-            weight=weights,
-        )
-
-
-def _report(relation: Relation, edges: EdgeList, row_count: int, stored: Schema) -> EdgeTypeReport:
-    is_within_one_type = relation.source_type == relation.target_type
+def _report(relation: Relation, parts: list[Pairs], row_count: int, stored: Schema) -> EdgeTypeReport:
+    edge_count = count_rows(parts)
     return EdgeTypeReport(
         edge_type=relation.edge_type,
         source_type=relation.source_type,
         target_type=relation.target_type,
         directed=relation.directed,
-        edges=len(edges.sources),
-        repeats=row_count - len(edges.sources),
-        self_loops=int(np.count_nonzero(edges.sources == edges.targets)) if is_within_one_type else 0,
-        zero_weight=len(edges.weights) - int(np.count_nonzero(edges.weights)),
+        edges=edge_count,
+        repeats=row_count - edge_count,
+        self_loops=sum(part.count_loops() for part in parts) if relation.source_type == relation.target_type else 0,
+        zero_weight=edge_count - sum(int(np.count_nonzero(part.weights)) for part in parts),
         new=relation.key not in stored.positions,
     )

@@ -122,7 +122,7 @@ class Cutter:
         if not is_data.all():
             rows = rows.where(is_data)
         self._check_widths(rows)
-        cells = {role: rows.cells.take(rows.starts + at) for role, at in layout.found.items()}
+        cells = {role: pc.take(rows.cells, rows.starts + at, boundscheck=False) for role, at in layout.found.items()}
         batch = self._without_headers(Batch(cells, self._labels, rows.lines, typed=self._typed))
         self._read_as.ignored_lines += count - len(batch)
         return batch

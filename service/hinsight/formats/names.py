@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hinsight.formats.batches import groups
 from hinsight.formats.columns import want
 from hinsight.formats.limits import ID_BYTES, NAME_BYTES, NODE_TYPES, Limits
 from hinsight.formats.options import NameOptions
@@ -38,12 +39,12 @@ def read_names(body: Path | bytes, options: NameOptions, stored: Schema, limits:
         if not len(batch):
             continue
         kept += len(batch)
-        batch.check_ids("id", ID_BYTES)
-        batch.check_text("name", NAME_BYTES)
+        batch.check_text("id", ID_BYTES)
+        batch.check_text("name", NAME_BYTES, may_be_empty=True)
         table = pa.table({"id": batch.cells["id"], "name": batch.cells["name"]})
         node_types, places = group_rows(batch, [("type", known)], constants)
-        for place, (node_type,) in enumerate(node_types):
-            parts[node_type].append(table.filter(places == place))
+        for (node_type,), chosen in zip(node_types, groups(places, len(node_types)), strict=True):
+            parts[node_type].append(table.take(chosen))
 
     named = {node_type: _last_of_each_id(pa.concat_tables(parts[node_type])) for node_type in sorted(parts)}
     tables = [

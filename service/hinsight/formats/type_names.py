@@ -69,10 +69,7 @@ def group_rows(
     combinations: list[tuple[str, ...]] = [()]
     places = np.zeros(len(batch), np.int32)
     for role, known in roles:
-        if role in constants:
-            names, codes = [constants[role]], places
-        else:
-            names, codes = _encode(batch, role, known)
+        names, codes = ([constants[role]], places) if role in constants else _encode(batch, role, known)
         if len(names) == 1:
             combinations = [(*each, names[0]) for each in combinations]
             continue
@@ -85,10 +82,12 @@ def group_rows(
 
 
 def _encode(batch: Batch, role: str, known: TypeNames) -> tuple[list[str], Ints]:
-    encoded = batch.cells[role].dictionary_encode()
-    codes = encoded.indices.to_numpy()
+    distinct, codes = batch.cells[role], np.zeros(1, np.int32)
+    if len(distinct) > 1:
+        encoded = distinct.dictionary_encode()
+        distinct, codes = encoded.dictionary, encoded.indices.to_numpy()
     names: list[str] = []
-    for written in encoded.dictionary:
+    for written in distinct:
         try:
             names.append(known.accept(written.as_py()))
         except ValueError as error:

@@ -9,6 +9,8 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
+import numpy as np
+
 from hinsight.formats.limits import Limits
 from hinsight.formats.reports import ReadAs
 from hinsight_core.errors import InvalidInput
@@ -71,4 +73,4 @@ def as_utf8(head: bytes, rest: Iterator[bytes], encoding: str | None, read_as: R
 
 
 def _line_ends(text: bytes) -> int:
-    return text.count(b"\n") or text.count(b"\r")
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n"))) or text.count(b"\r")

@@ -4,7 +4,15 @@ import numpy as np
 from hypothesis import strategies as st
 
 from hinsight_core.graph.metapath import MetaPath
+from hinsight_core.prep.config import PrepConfig
+from hinsight_core.prep.fitting import fit
+from hinsight_core.prep.queries import PrepQueries
+from hinsight_core.progress import finish
 from tests.graphs import patched, small_edges, small_graphs
+
+
+def fitted(graph, **options):
+    return PrepQueries(finish(fit(graph, PrepConfig(**options), np.random.default_rng(0), 1)), graph)
 
 
 def listed_walks(graph, metapath, source):

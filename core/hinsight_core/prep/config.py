@@ -41,6 +41,12 @@ class PrepConfig(BaseModel, frozen=True, extra="forbid"):
     visibility: bool = Field(True, description="Discount nodes that have many paths. False is the No-NV ablation.")
     selectivity: bool = Field(True, description="Weigh each meta-path apart. False is the No-PS ablation.")
     synergy: bool = Field(True, description="Fit several generating patterns. False is the No-CS ablation.")
+    synergy_strength: float = Field(
+        0.25,
+        ge=0,
+        le=1,
+        description="How far a pair's pattern moves its meta-paths' weights: 0 not at all, 1 as far as in the paper.",
+    )
 
     def check(self, schema: Schema) -> None:
         """Refuse meta-paths and types that the graph lacks."""

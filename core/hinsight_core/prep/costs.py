@@ -19,6 +19,7 @@ class Costs:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.walks = Sweep(graph)
+        self._whole_steps: dict[int, int] = {}
 
     def of_pairs(self, metapath: MetaPath, sources: Ints, targets: Ints) -> Doubles:
         """To count the walks between each source and its target."""
@@ -48,8 +49,10 @@ class Costs:
         return steps
 
     def _whole(self, hop: Hop) -> int:
-        degrees = self.graph.degrees(hop.number)
-        return int(degrees.sum()) + ROW_STEPS * len(degrees)
+        if hop.number not in self._whole_steps:
+            degrees = self.graph.degrees(hop.number)
+            self._whole_steps[hop.number] = int(degrees.sum()) + ROW_STEPS * len(degrees)
+        return self._whole_steps[hop.number]
 
 
 def level(costs: Doubles, total: float) -> float:

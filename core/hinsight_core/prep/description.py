@@ -19,6 +19,7 @@ class FittedMetaPath(BaseModel, frozen=True):
 class Pattern(BaseModel, frozen=True):
     share: float = Field(description="The share of connected pairs that follow this pattern.")
     mix: list[float] = Field(description="The part that each meta-path has in it, in their order.")
+    weights: list[float] = Field(description="What one path of each meta-path adds, before visibility divides it.")
 
 
 class FittedPair(BaseModel, frozen=True):
@@ -32,7 +33,7 @@ class FittedPair(BaseModel, frozen=True):
 
 def describe(pair: PairModel) -> FittedPair:
     columns = zip(pair.metapaths, pair.selectivities.tolist(), pair.connected_pairs.tolist(), strict=True)
-    patterns = zip(pair.pattern_shares.tolist(), pair.patterns.tolist(), strict=True)
+    patterns = zip(pair.pattern_shares.tolist(), pair.patterns.tolist(), pair.weights.tolist(), strict=True)
     return FittedPair(
         source_type=pair.types[0],
         target_type=pair.types[1],
@@ -41,6 +42,6 @@ def describe(pair: PairModel) -> FittedPair:
             for metapath, selectivity, connected in columns
         ],
         dropped=[str(metapath) for metapath in pair.dropped],
-        patterns=[Pattern(share=share, mix=mix) for share, mix in patterns],
+        patterns=[Pattern(share=share, mix=mix, weights=weights) for share, mix, weights in patterns],
         objective=list(pair.objective),
     )

@@ -13,7 +13,7 @@ from hinsight_core.prep.config import PrepConfig
 from hinsight_core.prep.costs import Costs
 from hinsight_core.prep.discovery import discover, usable_hops, wanted_pairs
 from hinsight_core.prep.model import PairModel, PrepModel
-from hinsight_core.prep.patterns import fit_patterns
+from hinsight_core.prep.patterns import fit_patterns, tempered_weights
 from hinsight_core.prep.sampling import cycle_counts, sample_pairs
 from hinsight_core.prep.visibility import fit_visibility
 from hinsight_core.progress import Progress, Training
@@ -92,6 +92,7 @@ def fit_pair(
         connected_pairs=connected,
         selectivities=patterns.selectivities,
         patterns=patterns.patterns,
+        weights=tempered_weights(patterns, visibility.rates, config.synergy_strength),
         pattern_shares=patterns.shares,
         objective=tuple(map(float, objective)),
         sides=visibility.sides,
@@ -101,5 +102,5 @@ def fit_pair(
 
 def _unconnected(types: tuple[str, str], dropped: list[MetaPath]) -> PairModel:
     """Two types that no path joins: all their pairs score 0."""
-    nothing = np.zeros(0)
-    return PairModel(types, (), tuple(dropped), nothing, nothing, np.zeros((0, 0)), nothing, (), (), {})
+    nothing, no_patterns = np.zeros(0), np.zeros((0, 0))
+    return PairModel(types, (), tuple(dropped), nothing, nothing, no_patterns, no_patterns, nothing, (), (), {})

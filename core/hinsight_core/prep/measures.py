@@ -7,7 +7,6 @@ import numpy as np
 
 from hinsight_core.arrays import Doubles, Ints
 from hinsight_core.errors import InvalidInput, listing
-from hinsight_core.graph.adjacency import Adjacency
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.metapath import MetaPath
 from hinsight_core.prep.baselines import normalised
@@ -15,9 +14,9 @@ from hinsight_core.prep.config import Measure, Weighting
 from hinsight_core.prep.counts import QUICK_STEPS, Budget, Counter, Cycles, is_round_trip
 from hinsight_core.prep.discovery import standard
 from hinsight_core.prep.model import PairModel, PrepModel
-from hinsight_core.prep.patterns import Scorer
+from hinsight_core.prep.patterns import Chooser, assign
 from hinsight_core.prep.simrank import simrank, simrank_weights
-from hinsight_core.prep.visibility import visibilities
+from hinsight_core.prep.visibility import Visibilities
 
 _CONDITIONS = {
     "pathsim": "a meta-path whose second half retraces its first, such as user-movie-user",
@@ -52,14 +51,16 @@ class PrepTerms(Terms):
         """One meta-path alone keeps the contribution that it has among all, so the others are still counted."""
         weights = np.array([only in (None, each) for each in pair.metapaths], np.float64)
         super().__init__(graph, _leaving(graph, pair, source_type), weights)
-        self._adjacencies = graph.adjacency, as_built(graph)
-        self._sides = pair.sides if source_type == pair.types[0] else pair.sides[::-1]
-        self._scorer = Scorer.of(pair.selectivities, pair.patterns)
+        sides = [Visibilities(graph, *each) for each in zip(pair.types, pair.sides, strict=False)]
+        self._sides = sides if source_type == pair.types[0] else sides[::-1]
+        self._chooser = Chooser.of(pair.selectivities, pair.patterns)
+        self._pattern_weights = pair.weights * weights
 
     def contributions(self, sources: Ints, targets: Ints, counts: Doubles, budget: Budget) -> Doubles:
-        products = visibilities(*self._adjacencies, self._sides[0], sources)
-        products *= visibilities(*self._adjacencies, self._sides[-1], targets)
-        return self._scorer.contributions(counts / products[:, None]) * self.weights
+        products = self._sides[0].of(sources, budget) * self._sides[-1].of(targets, budget)
+        loads = counts / products[:, None]
+        loads *= self._pattern_weights.take(assign(loads, *self._chooser), axis=0)
+        return loads
 
 
 class CycleTerms(Terms):
@@ -85,11 +86,6 @@ class SimRankTerms(Terms):
 
     def contributions(self, sources: Ints, targets: Ints, counts: Doubles, budget: Budget) -> Doubles:
         return simrank(self.counter, sources, targets, budget) * self.weights
-
-
-def as_built(graph: Graph) -> Adjacency:
-    """The edges that the model was fitted on."""
-    return graph.adjacency._replace(patch_first_row=np.zeros_like(graph.adjacency.patch_first_row))
 
 
 def terms_for(
@@ -130,7 +126,7 @@ def terms_for(
     if measure == "simrank":
         if types[0] not in known_simrank_weights:
             budget.spend(QUICK_STEPS + 1)
-            known_simrank_weights[types[0]] = simrank_weights(Counter(graph, metapaths), as_built(graph))
+            known_simrank_weights[types[0]] = simrank_weights(graph, metapaths)
         return _baseline(graph, measure, metapaths, known_simrank_weights[types[0]][scoring.weighting])
     defined = [column for column, metapath in enumerate(metapaths) if _is_defined(graph, measure, metapath)]
     if not defined:

@@ -28,6 +28,7 @@ class PairModel:
     connected_pairs: Doubles  # (metapaths,)
     selectivities: Doubles  # (metapaths,)
     patterns: Doubles  # (patterns, metapaths): rows sum to 1.
+    weights: Doubles  # (patterns, metapaths): what a path is worth between two nodes of visibility 1.
     pattern_shares: Doubles  # (patterns,): of the connected pairs.
     objective: tuple[float, ...]
     sides: tuple[Side, ...]  # One if both types are the same.

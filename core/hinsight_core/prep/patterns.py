@@ -11,10 +11,11 @@ from hinsight_core.arrays import Doubles, Ints
 from hinsight_core.compiled import kernel
 from hinsight_core.prep.config import PrepConfig
 
-_ROUNDS = 15
+_MOST_ROUNDS = 50
+_TOLERANCE = 1e-4  # Of the objective, for each connected pair.
 _INNER_ROUNDS = 5
 _SPARE_PATTERNS = 5
-_FLOOR = 0.5  # The least share of a meta-path in a pattern, relative to an even share.
+FLOOR = 0.25  # The least share of a meta-path in a pattern, relative to an even share.
 
 
 class PatternFit(NamedTuple):
@@ -24,19 +25,23 @@ class PatternFit(NamedTuple):
     objective: list[float]  # Without the visibilities' part.
 
 
-class Scorer(NamedTuple):
-    """A pair takes the pattern with the least offset + prices . loads."""
+class Chooser(NamedTuple):
+    """A pair's likeliest pattern is the one with the least offset + prices . loads."""
 
     prices: Doubles  # (meta-paths, patterns)
     offsets: Doubles  # (patterns,)
 
     @staticmethod
-    def of(selectivities: Doubles, patterns: Doubles) -> "Scorer":
-        return Scorer(np.ascontiguousarray((selectivities / patterns).T), np.log(patterns).sum(axis=1))
+    def of(selectivities: Doubles, patterns: Doubles) -> "Chooser":
+        return Chooser(np.ascontiguousarray((selectivities / patterns).T), np.log(patterns).sum(axis=1))
 
-    def contributions(self, loads: Doubles) -> Doubles:
-        """What each meta-path adds to each pair's score."""
-        return loads * self.prices.T[assign(loads, self.prices, self.offsets)]
+
+def tempered_weights(fitted: PatternFit, rates: Doubles, strength: float) -> Doubles:
+    """Each pattern's prices, drawn towards the one-pattern `rates`.
+
+    At full strength a score can drop sharply where one more path moves a pair into another pattern.
+    """
+    return rates * (fitted.selectivities / fitted.patterns / rates) ** strength
 
 
 def fit_patterns(
@@ -47,17 +52,19 @@ def fit_patterns(
     selectivities, even = rates / size, np.full((1, size), 1 / size)
     if not config.synergy or size == 1:
         return PatternFit(selectivities, even, np.ones(1), [])
-    floor = _FLOOR / size
+    floor = FLOOR / size
     starts = np.vstack([even, np.eye(size), rng.dirichlet(np.ones(size), _SPARE_PATTERNS - 1)])
     patterns, objective = starts * (1 - size * floor) + floor, []
-    for _ in range(_ROUNDS):
-        members, sums = _totals(loads, weights, assign(loads, *Scorer.of(selectivities, patterns)), len(patterns))
+    for _ in range(_MOST_ROUNDS):
+        members, sums = _totals(loads, weights, assign(loads, *Chooser.of(selectivities, patterns)), len(patterns))
         for _ in range(_INNER_ROUNDS):
             masses = (sums / patterns).sum(axis=0)
             selectivities = connected / masses if config.selectivity else np.full(size, connected.sum() / masses.sum())
             _improve(patterns, members, sums * selectivities, floor)
         likelihood = members @ np.log(patterns).sum(axis=1) + (sums * selectivities / patterns).sum()
         objective.append(float(likelihood - connected @ np.log(selectivities)))
+        if len(objective) > 1 and objective[-2] - objective[-1] < _TOLERANCE * members.sum():
+            break
     used = np.argsort(-members, kind="stable")[: np.count_nonzero(members)]
     return PatternFit(selectivities, patterns[used], members[used] / members.sum(), objective)
 

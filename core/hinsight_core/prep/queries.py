@@ -11,9 +11,9 @@ from hinsight_core.graph.instances import ConcretePath, strongest_paths
 from hinsight_core.graph.nodes import Node
 from hinsight_core.prep.counts import MOST_STEPS, QUICK_STEPS, Budget
 from hinsight_core.prep.description import FittedPair, Visibility, describe
-from hinsight_core.prep.measures import Scoring, Terms, as_built, terms_for
+from hinsight_core.prep.measures import Scoring, Terms, terms_for
 from hinsight_core.prep.model import PrepModel
-from hinsight_core.prep.visibility import visibilities
+from hinsight_core.prep.visibility import Visibilities
 from hinsight_core.selection import Ranked, Selection, best
 
 __all__ = ["FittedPair", "PrepQueries", "Relevance", "Scoring", "Term", "Visibility"]
@@ -97,11 +97,11 @@ class PrepQueries:
 
     def visibility(self, node: Node) -> list[Visibility]:
         """One for each type that the node's own was fitted with."""
-        found, rows, built = [], np.array([node.row], np.int32), as_built(self.graph)
+        found, rows = [], np.array([node.row], np.int32)
         for pair in self.model.pairs:
             if node.type in pair.types and pair.sides:
                 end = pair.types.index(node.type)
-                value = visibilities(self.graph.adjacency, built, pair.sides[end], rows)[0]
+                value = Visibilities(self.graph, node.type, pair.sides[end]).of(rows, Budget(MOST_STEPS))[0]
                 found.append(Visibility(type=pair.types[1 - end], value=value))
         return found
 

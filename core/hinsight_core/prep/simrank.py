@@ -5,90 +5,88 @@ walks from them first meet. A move depends only on the walk's number, the time a
 walks in every query: scores are symmetric, repeatable, and the same in a list as for a pair.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from hinsight_core.arrays import Doubles, Ints
+from hinsight_core.arrays import Doubles, Ints, Longs
 from hinsight_core.compiled import inlined, kernel
 from hinsight_core.graph.adjacency import Adjacency, walked
 from hinsight_core.graph.borrowing import borrowed
 from hinsight_core.graph.counting import Routes
+from hinsight_core.graph.graph import Graph
+from hinsight_core.graph.metapath import MetaPath
 from hinsight_core.prep.baselines import weights_from
-from hinsight_core.prep.counts import Budget, Counter
+from hinsight_core.prep.counts import Budget, Counter, as_built
 
 DECAY = 0.8
 WALKS = 256
 MOVES = 16
 
-_HOP_STEPS = 6
-_NODES_FOR_WEIGHTS = 128
+_HOP_STEPS = 8
+_PAIR_STEPS = 500
+_NODES_FOR_WEIGHTS = 256
 
 
 def simrank(counter: Counter, sources: Ints, targets: Ints, budget: Budget) -> Doubles:
     """(pairs, meta-paths)"""
-    walkers = len(targets) + 1 + np.count_nonzero(np.diff(sources))
-    budget.spend(int(walkers) * WALKS * MOVES * _HOP_STEPS * sum(map(len, counter.metapaths)))
-    values = np.empty((len(sources), len(counter.metapaths)))
-    for column, ways in enumerate(counter.ways):
-        values[:, column] = _pair_scores(counter.graph.adjacency, Routes.of([ways]), sources, targets)
+    rows, places = np.unique(np.concatenate([sources, targets]), return_inverse=True)
+    for metapath in counter.metapaths:
+        budget.spend(len(rows) * WALKS * MOVES * len(metapath) * _HOP_STEPS + len(sources) * _PAIR_STEPS)
+    values = _estimates(counter, counter.graph.adjacency, rows, places.reshape(2, -1))
+    values[sources == targets] = 1
     return values
 
 
-def simrank_weights(counter: Counter, built: Adjacency) -> dict[str, Doubles]:
+def simrank_weights(graph: Graph, metapaths: Sequence[MetaPath]) -> dict[str, Doubles]:
     """The Mean and SD weights, from all pairs among some nodes of the graph as it was built."""
-    row_count = counter.graph.nodes[counter.metapaths[0].source_type].built
+    row_count = graph.nodes[metapaths[0].source_type].built
     rows = np.random.default_rng(0).choice(row_count, min(row_count, _NODES_FOR_WEIGHTS), replace=False)
-    moments = []
-    for ways in counter.ways:
-        routes, trails = Routes.of([ways]), np.empty((len(rows), WALKS, MOVES), np.int32)
-        for row, trail in zip(rows.tolist(), trails, strict=True):
-            _walk(built, routes, row, trail)
-        values = np.array([_meeting(trail, other) for at, trail in enumerate(trails) for other in trails[:at]])
-        # Where no two walks met, the measure is taken to be just too small to see.
-        values[0] = values[0] if values.any() else 1 / WALKS
-        moments.append((values.mean(), (values**2).mean()))
-    return weights_from(*np.array(moments).T)
+    pairs = np.array(np.triu_indices(len(rows), 1))
+    values = _estimates(Counter(graph, metapaths), as_built(graph.adjacency), rows.astype(np.int32), pairs)
+    # Where no two walks met, the measure is taken to be just too small to see.
+    values[0, ~values.any(axis=0)] = 1 / WALKS
+    return weights_from(values.mean(axis=0), (values**2).mean(axis=0))
+
+
+def _estimates(counter: Counter, adjacency: Adjacency, rows: Ints, pairs: Longs) -> Doubles:
+    """`pairs` (2, pairs) are places in `rows`."""
+    values = np.zeros((len(pairs[0]), len(counter.ways)))
+    for column, ways in enumerate(counter.ways):
+        _add_meetings(adjacency, Routes.of([ways]), np.repeat(rows, WALKS).reshape(-1, WALKS), pairs, column, values)
+    return values
 
 
 @kernel
-def _pair_scores(adjacency: Adjacency, routes: Routes, sources: Ints, targets: Ints) -> Doubles:
-    scores, trails = np.ones(len(sources)), np.empty((2, WALKS, MOVES), np.int32)
-    for pair in range(len(sources)):
-        if pair == 0 or sources[pair] != sources[pair - 1]:
-            _walk(adjacency, routes, np.int64(sources[pair]), trails[0])
-        if sources[pair] != targets[pair]:
-            _walk(adjacency, routes, np.int64(targets[pair]), trails[1])
-            scores[pair] = _meeting(trails[0], trails[1])
-    return scores
-
-
-@kernel
-def _walk(adjacency: Adjacency, routes: Routes, start: int | np.int64, trail: Ints) -> None:
-    """Fill `trail` (WALKS, MOVES) with where each walk stands after each move, or -1 after a dead end."""
-    adjacency = borrowed(adjacency)
-    # Walks are the inner loop, since they do not wait for each other's reads from memory.
+def _add_meetings(
+    adjacency: Adjacency, routes: Routes, stands: Ints, pairs: Longs, column: int, values: Doubles
+) -> None:
+    """`stands` (rows, WALKS) is where each walk is. Two that have met stay together, and earn a part at each move."""
+    adjacency, routes, stands = borrowed(adjacency), borrowed(routes), borrowed(stands)
     for move in range(MOVES):
-        for walk in range(WALKS):
-            row = start if move == 0 else trail[walk, move - 1]
-            state = _scrambled(np.uint64((row * WALKS + walk) * MOVES + move))
-            route = _below(state, len(routes.lengths))
-            for at in range(routes.lengths[route]):
-                if row >= 0:
-                    targets, state = walked(adjacency, routes.hops[route, at], int(row))[0], _scrambled(state)
-                    row = targets[_below(state, len(targets))] if len(targets) else -1
-            trail[walk, move] = row
+        for place in range(len(stands)):
+            for walk in range(WALKS):
+                if stands[place, walk] >= 0:
+                    stands[place, walk] = _moved(adjacency, routes, stands[place, walk], walk, move)
+        part = DECAY ** (move + 1.0) * (1 - DECAY if move < MOVES - 1 else 1) / WALKS
+        for pair in range(pairs.shape[1]):
+            one, other, together = stands[pairs[0, pair]], stands[pairs[1, pair]], 0
+            for walk in range(len(one)):
+                together += 1 if one[walk] == other[walk] else 0
+            values[pair, column] += part * together
 
 
-@kernel
-def _meeting(one: Ints, other: Ints) -> float:
-    total = 0.0
-    for walk in range(WALKS):
-        worth = 1.0
-        for move in range(MOVES):
-            worth *= DECAY
-            if one[walk, move] == other[walk, move]:
-                total += worth if one[walk, move] >= 0 else 0.0
-                break
-    return total / WALKS
+@inlined
+def _moved(adjacency: Adjacency, routes: Routes, start: int, walk: int, move: int) -> int:
+    """Where a move ends. A dead end is a negative number, shared only by walks that had already met."""
+    state = _scrambled(np.uint64((start * WALKS + walk) * MOVES + move))
+    route, row = _below(state, len(routes.lengths)), start
+    for at in range(routes.lengths[route]):
+        targets, state = walked(adjacency, routes.hops[route, at], row)[0], _scrambled(state)
+        if len(targets) == 0:
+            return -1 - start * MOVES - move
+        row = targets[_below(state, len(targets))]
+    return row
 
 
 @inlined

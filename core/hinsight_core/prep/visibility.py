@@ -8,13 +8,13 @@ import numpy as np
 
 from hinsight_core.arrays import Doubles, Ints
 from hinsight_core.compiled import inlined, kernel
-from hinsight_core.graph.adjacency import Adjacency, offsets_of, walked
+from hinsight_core.graph.adjacency import Adjacency, degree, offsets_of, walked
 from hinsight_core.graph.borrowing import borrowed
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.metapath import MetaPath
 from hinsight_core.graph.sweeping import Sweep
 from hinsight_core.prep.config import PrepConfig
-from hinsight_core.prep.counts import ways
+from hinsight_core.prep.counts import Budget, as_built, ways
 from hinsight_core.prep.model import Side
 
 _MOST_ROUNDS = 40
@@ -86,28 +86,41 @@ def _side(values: Doubles, sweep: Sweep, outward: Sequence[Sequence[MetaPath]], 
     )
 
 
-@kernel
-def visibilities(adjacency: Adjacency, built: Adjacency, side: Side, rows: Ints) -> Doubles:
-    """The visibility of each row now. `built` is the adjacency without its patch.
+class Visibilities:
+    """The visibilities of one type now. That of a node whose edges have changed is inferred when it is first needed."""
 
-    A node whose edges have changed keeps its fitted value in proportion to the root of its exposure.
-    """
-    adjacency, built, side = borrowed(adjacency), borrowed(built), borrowed(side)
-    values = np.empty(len(rows))
+    def __init__(self, graph: Graph, node_type: str, side: Side) -> None:
+        inferred = np.zeros(len(graph.nodes[node_type]))
+        self._arguments = graph.adjacency, as_built(graph.adjacency), side, inferred
+
+    def of(self, rows: Ints, budget: Budget) -> Doubles:
+        values = np.empty(len(rows))
+        budget.spend(_look_up(*self._arguments, rows, budget.left, values))
+        return values
+
+
+@kernel
+def _look_up(
+    adjacency: Adjacency, built: Adjacency, side: Side, inferred: Doubles, rows: Ints, budget: int, values: Doubles
+) -> int:
+    """A changed node keeps its fitted value in proportion to the root of its exposure. Returns the steps taken."""
+    adjacency, built, side, steps = borrowed(adjacency), borrowed(built), borrowed(side), 0
     for at in range(len(rows)):
         row = rows[at]
-        if at > 0 and row == rows[at - 1]:
-            values[at] = values[at - 1]
+        values[at] = side.visibilities[row] if row < len(side.visibilities) else 1.0
+        if not _has_changed(adjacency, side.hops, row):
             continue
-        value = side.visibilities[row] if row < len(side.visibilities) else 1.0
-        if _has_changed(adjacency, side.hops, row):
-            squared = _exposure(adjacency, side, row)
-            before = _exposure(built, side, row) if value > 1 else 0.0
-            if before > 0:
-                squared *= value * value / before
-            value = max(1.0, np.sqrt(squared))
-        values[at] = value
-    return values
+        if inferred[row] == 0:
+            for hop in side.hops:
+                steps += degree(adjacency, hop, row) + degree(built, hop, row)
+            if steps > budget:
+                break
+            squared, before = _exposure(adjacency, side, row), _exposure(built, side, row)
+            if before > 0 and values[at] > 1:
+                squared *= values[at] ** 2 / before
+            inferred[row] = max(1.0, np.sqrt(squared))
+        values[at] = inferred[row]
+    return steps
 
 
 @inlined

@@ -10,7 +10,7 @@ from hinsight.formats.columns import shown
 from hinsight_core.arrays import Bools, Bytes, Ints, Longs
 from hinsight_core.errors import InvalidInput
 
-EMPTY_CELL = "the cell is empty. Fill it in, or skip such rows with an empty `missing` parameter (missing=)."
+EMPTY_CELL = "the cell is empty. Fill it in, remove the row, or skip such rows with the parameter missing= (no value)."
 
 _TRUE, _FALSE = ("true", "yes", "1"), ("false", "no", "0")
 

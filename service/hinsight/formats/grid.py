@@ -37,7 +37,8 @@ class Rows(NamedTuple):
         return Rows(self.cells, self.starts[chosen], self.widths[chosen], self.filled[chosen], self.lines[chosen])
 
     def top(self) -> list[Line]:
-        spans = zip(self.lines[:_TOP_ROWS].tolist(), self.starts, self.widths, strict=False)
+        count = max(1, np.searchsorted(self.widths[:_TOP_ROWS].cumsum(), 2 * _MOST_COLUMNS))
+        spans = zip(self.lines[:count].tolist(), self.starts, self.widths, strict=False)
         return [Line(line, self.cells.slice(at, min(width, _MOST_COLUMNS)).to_pylist()) for line, at, width in spans]
 
 
@@ -63,7 +64,9 @@ def named_layout(top: list[Line], wanted: Wanted) -> Layout | None:
     if wanted.by_number:
         return None
     for at, (line, names) in enumerate(top):
-        found = wanted.find(names, line) if len(names) >= len(set(wanted.required)) - 1 else {}
+        if names[0] in ("#", "%") and at + 1 < len(top) and len(top[at + 1].cells) < len(names):
+            names = names[1:]  # In `# source target`, the first space parts no columns.
+        found = wanted.find(names, line)
         if not wanted.lacks(found):
             for above in table_lines(top[: at + 1])[:-1]:
                 if len(above.cells) == len(names) and all(above.cells):

@@ -16,7 +16,8 @@ from hinsight.formats.unpacking import as_utf8, blocks, open_body
 from hinsight_core.errors import InvalidInput
 
 # A table may start with `[title]` or `{guid}`, which JSON cannot.
-_JSON = re.compile(rb"""\s*(\{\s*(["'}/]|\w+\s*:|$)|\[\s*([\[\]{"/]|$))""")
+# JSON below a comment or a code fence is still told that it is bad JSON.
+_JSON = re.compile(rb"""(?:\s*+(?://|/\*|```)[^\n]*+){0,20}\s*+(\{\s*(["'}/]|\w+\s*:|$)|\[\s*([\[\]{"/]|$))""")
 
 
 def read_batches(

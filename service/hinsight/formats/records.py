@@ -34,7 +34,7 @@ class _Scanner:
     def __init__(self, head: bytes, rest: Iterator[bytes]) -> None:
         self._text, self._rest, self._is_whole = head.decode(), rest, False
         self._at = self._counted = self._dropped = 0
-        self._line = 1
+        self._line, self._earlier_line_start = 1, -1
 
     @property
     def position(self) -> int:
@@ -44,6 +44,11 @@ class _Scanner:
         self._line += self._text.count("\n", self._counted, self._at)
         self._counted = self._at
         return self._line
+
+    def _line_start(self) -> int:
+        """Where the last line ended, which may be before the window."""
+        found = self._text.rfind("\n", 0, self._at)
+        return found if found >= 0 else self._earlier_line_start
 
     def peek(self) -> str:
         """The next character that is not a space, or empty text at the end."""
@@ -55,6 +60,7 @@ class _Scanner:
             self._is_whole = block is None
             if block:
                 self.line()
+                self._earlier_line_start = self._line_start() - self._at
                 self._dropped += self._at
                 self._text, self._at, self._counted = self._text[self._at :] + block.decode(), 0, 0
 
@@ -90,7 +96,7 @@ class _Scanner:
         return value
 
     def error(self, problem: str) -> InvalidInput:
-        line, column = self.line(), self._at - self._text.rfind("\n", 0, self._at)
+        line, column = self.line(), self._at - self._line_start()
         near = self._text[max(self._at - 20, 0) : self._at + 20]
         message = f"Line {line}, column {column}: this is not valid JSON. {problem} near {near!r}. Correct it there."
         return InvalidInput(message, line=line, column=column)
@@ -117,7 +123,7 @@ def _values(scanner: _Scanner, collection: str, read_as: ReadAs) -> Iterator[tup
         yield scanner.line(), scanner.value()
         if not scanner.skip(",") and scanner.peek() != "]":
             raise scanner.error("Expecting ',' or ']'")
-    if is_wrapped and scanner.peek() == ",":
+    if is_wrapped and scanner.skip(",") and scanner.peek() != "}":
         raise _other_fields(collection, scanner.line())
     if is_wrapped and not scanner.skip("}"):
         raise scanner.error("Expecting '}'")

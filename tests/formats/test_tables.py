@@ -1,0 +1,107 @@
+"""Tables as people and their programs really save them."""
+
+import pytest
+
+from hinsight.formats.limits import Limits
+from hinsight.formats.names import read_names
+from hinsight.formats.options import NameOptions
+from hinsight_core.graph.schema import Schema
+from tests.formats.uploads import RATED, pairs, read, refusal
+
+CLEAN = "source,target,weight\nZoë,42,4.5\n007,Crème,3\n"
+EXPECTED = {("Zoë", "42"): 4.5, ("007", "Crème"): 3}
+
+SAVED = {
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "pipes": CLEAN.replace(",", "|"),
+    "double colons": CLEAN.replace(",", "::"),
+    "runs of spaces": "# " + CLEAN.replace(",", "   "),
+    "spaces after commas": CLEAN.replace(",", ", ").replace("42", '"42"'),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.strip(),
+    "byte order mark": CLEAN.encode("utf-8-sig"),
+    "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "title and comments": "Ratings, by user\n\n# exported today\n" + CLEAN + "# end\n",
+    "blank rows": CLEAN.replace("\n", "\n  \n,,\n"),
+    "separator hint": "sep=;\n" + CLEAN.replace(",", ";"),
+    "trailing delimiter": CLEAN.replace("\n", ",\n"),
+    "other header": " Weight ,note,TARGET,Source\n4.5,,42,Zoë\n3,x,Crème,007\n",
+    "joined files": CLEAN.replace("\n007", "\nsource,target,weight\n007"),
+}
+
+
+@pytest.mark.parametrize("body", SAVED.values(), ids=SAVED)
+def test_a_messy_file_reads_like_a_clean_one(body):
+    assert pairs(read(body, **RATED)) == EXPECTED
+
+
+def test_line_numbers_count_titles_blank_lines_and_breaks_in_cells():
+    error = refusal('Title\r\n\r\nsource,target\r\n"a\r\nb",1\r\n\r\nc,\r\n', **RATED)
+    assert error.facts == {"line": 7, "column": "target"}
+
+
+def test_the_authors_edge_list_needs_no_options():
+    header = "#source_node\tsource_class\tdest_node\tdest_class\tedge_class\n"
+    (report,) = read(header + "1\tU\t2\tU\tU-U\n2\tU\t1\tU\tU-U\n").report.edge_types
+    assert (report.edge_type, report.edges, report.repeats, report.directed) == ("U-U", 1, 1, False)
+
+
+def test_a_table_of_the_users_own_is_read_by_its_column_names():
+    body = 'filmId,title,genres\n1,"Up, Up",Drama| Comedy|\n2,Down,(none)\n'
+    upload = read(body, source_column="film id", target_column="genres", split="|", missing=["(none)"], **RATED)
+    assert set(pairs(upload)) == {("1", "Drama"), ("1", "Comedy")}
+    report = upload.report
+    assert (report.rows, report.skipped, report.read_as.ignored_columns) == (2, 1, ["title"])
+    assert report.read_as.columns == {"source": "filmId", "target": "genres"}
+    assert "'filmId', 'title', 'genres'" in str(refusal(body, **RATED))
+
+
+@pytest.mark.parametrize("options", [{}, {"header": False}, {"source_column": "1", "target_column": "2"}])
+def test_without_a_header_the_first_row_is_kept(options):
+    assert set(pairs(read("# from\tto\n1\t2\n3\t4\n", **RATED, **options))) == {("1", "2"), ("3", "4")}
+
+
+def test_a_first_row_that_may_be_a_header_needs_the_parameter():
+    body, options = "who,what\nann,up\n", {"source_column": "1", "target_column": "2", **RATED}
+    assert "header=true" in str(refusal(body, **options))
+    assert [read(body, header=header, **options).report.edges for header in (True, False)] == [1, 2]
+
+
+def test_two_possible_delimiters_need_the_parameter():
+    assert "delimiter=semicolon" in str(refusal("1,5;2\n3,5;4\n", header=False, **RATED))
+
+
+@pytest.mark.parametrize(
+    ("written", "decimal", "weights"),
+    [
+        (["1.234", "2.5"], None, [1.234, 2.5]),
+        (["1.234", "2,5"], None, [1234, 2.5]),
+        (["1,234", "1,234.5"], None, [1234, 1234.5]),
+        (["1\u00a0234,5", "1e3"], None, [1234.5, 1000]),
+        (["1,234"], "comma", [1.234]),
+        (["1,234"], "point", [1234]),
+        (["1,234"], None, "two readings"),
+        (["1.234"], None, "two readings"),
+        (["1,5", "2.5"], None, "does not fit"),
+    ],
+)
+def test_the_decimal_mark_is_never_guessed(written, decimal, weights):
+    body = "source;target;weight\n" + "".join(f"a;{at};{each}\n" for at, each in enumerate(written))
+    if isinstance(weights, str):
+        assert weights in str(refusal(body, **RATED))
+    else:
+        assert list(pairs(read(body, decimal=decimal, **RATED)).values()) == pytest.approx(weights)
+
+
+@pytest.mark.parametrize("names", [['"Crocodile" Dundee', '"Heroes"'], ['"Open', "plain", '12"']])
+def test_quotes_in_a_tsv_that_does_not_quote_are_kept(names):
+    body = "id\ttype\tname\n" + "".join(f"{at}\tfilm\t{name}\n" for at, name in enumerate(names))
+    assert read_names(body.encode(), NameOptions(), Schema(), Limits()).changes["target"].to_pylist() == names
+
+
+def test_the_last_name_of_a_node_counts():
+    body = b'{"nodes": [{"id": 1, "title": "Old"}, {"id": 2, "title": null}, {"id": "1", "title": "New"}]}'
+    upload = read_names(body, NameOptions(type="film", name_column="title"), Schema(), Limits())
+    assert pairs(upload).keys() == {("1", "New"), ("2", "")}
+    assert (upload.report.names, upload.report.repeats, upload.schema.node_types) == ({"film": 2}, 1, ("film",))

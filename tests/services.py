@@ -51,12 +51,17 @@ def free_port():
         return probe.getsockname()[1]
 
 
-@contextmanager
-def command(*arguments, **settings):
-    """Run `hinsight ARGUMENTS` until the block ends."""
+def start(*arguments, log=None, **settings):
+    """Start `hinsight ARGUMENTS`."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("HINSIGHT_")}
     environment |= {f"HINSIGHT_{name.upper()}": str(value) for name, value in settings.items()}
-    process = subprocess.Popen([sys.executable, "-m", "hinsight.cli", *arguments], env=environment)
+    return subprocess.Popen([sys.executable, "-m", "hinsight.cli", *arguments], env=environment, stderr=log)
+
+
+@contextmanager
+def command(*arguments, **options):
+    """Run `hinsight ARGUMENTS` until the block ends."""
+    process = start(*arguments, **options)
     try:
         yield process
     finally:
@@ -72,12 +77,12 @@ def is_ready(url):
 
 
 @contextmanager
-def service(part="serve", **settings):
+def service(part="serve", log=None, **settings):
     """Yield the URL of a ready `hinsight serve` or `hinsight api`."""
     port = free_port()
     with (
         scratch_folder() as folder,
-        command(part, **{"port": port, "data_dir": folder / "data", **settings}) as process,
+        command(part, log=log, **{"port": port, "data_dir": folder / "data", **settings}) as process,
     ):
         url = f"http://127.0.0.1:{port}"
         eventually(lambda: is_ready(url) or process.poll() is not None, START_SECONDS)

@@ -1,4 +1,3 @@
-import numpy as np
 import pyarrow as pa
 import pytest
 from hypothesis import given, settings
@@ -12,7 +11,7 @@ from hinsight_core.graph.changes import Action
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.metapath import parse_metapath
 from hinsight_core.graph.patching import patch_graph
-from tests.dictionary_graph import DictionaryGraph
+from tests.dictionary_graph import DictionaryGraph, assert_holds
 from tests.graphs import change_row, graph_of, patched, schema_of, small_edges, table_of
 
 ACTIONS = [*[Action.SET_EDGE] * 8, Action.DELETE_EDGE, Action.DELETE_EDGE, *Action]
@@ -29,28 +28,6 @@ def change_rows(draw):
     if action == Action.ERASE_NODE:
         return change_row(action, source)
     return change_row(action, source, edge_type, target, weight)
-
-
-def assert_holds(graph, expected):
-    for hop in graph.schema.hops.values():
-        sources, targets = graph.nodes[hop.source_type], graph.nodes[hop.target_type]
-        seen = {}
-        for source, target, weight in zip(*graph.hop_edges(hop.number), strict=True):
-            ends = [f"{hop.source_type}:{sources.id(source)}", f"{hop.target_type}:{targets.id(target)}"]
-            one, other = ends[::-1] if hop.direction == "in" else ends
-            seen[expected.key(one, hop.edge_type, other)] = weight
-        assert seen == {key: weight for key, weight in expected.edges.items() if key[0] == hop.edge_type}
-        for row in range(len(sources)):
-            assert (np.diff(walked(graph.adjacency, hop.number, row)[0]) > 0).all()
-        assert (graph.matrix(hop.number) != graph.matrix(hop.reverse).T).nnz == 0
-    assert {key[0] for key in expected.edges} <= set(graph.schema.edge_types)
-    names = {
-        f"{node_type}:{nodes.id(row)}": nodes.name(row)
-        for node_type, nodes in graph.nodes.items()
-        for row in nodes.present()
-        if nodes.name(row)
-    }
-    assert names == expected.names
 
 
 @settings(max_examples=200)

@@ -33,7 +33,6 @@ SCHEMA = Schema(
     ("user", "=item"),
     (Relation("follows", "user", "user", True), Relation("knows", "user", "user"), Relation("likes", "user", "=item")),
 )
-FORMATS = [format for format in MEDIA_TYPES if format != "parquet"]
 
 
 def batch(relation, sources, targets, weights):
@@ -58,7 +57,7 @@ def batches():
     ]
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", MEDIA_TYPES)
 def test_exported_edges_upload_to_the_same_graph(format):
     upload = read(b"".join(write_edges(batches(), SCHEMA, format)))
     assert upload.changes.to_pylist() == pa.concat_tables(batches()).to_pylist()
@@ -66,7 +65,7 @@ def test_exported_edges_upload_to_the_same_graph(format):
     assert upload.report.read_as.format == format
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", MEDIA_TYPES)
 def test_exported_names_upload_again(format):
     texts = pa.array(ALTERED + KEPT)
     names = changes(Action.NAME_NODE, source_type="user", source=texts, target=texts[::-1])

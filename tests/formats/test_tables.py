@@ -22,6 +22,9 @@ SAVED = {
     "no last line end": CLEAN.strip(),
     "byte order mark": CLEAN.encode("utf-8-sig"),
     "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "UTF-16 without a mark": CLEAN.encode("utf-16-be"),
+    "UTF-32": CLEAN.encode("utf-32"),
+    "cp1252": CLEAN.encode("cp1252"),
     "title and comments": "Ratings, by user\n\n# exported today\n" + CLEAN + "# end\n",
     "blank rows": CLEAN.replace("\n", "\n  \n,,\n"),
     "separator hint": "sep=;\n" + CLEAN.replace(",", ";"),
@@ -34,6 +37,21 @@ SAVED = {
 @pytest.mark.parametrize("body", SAVED.values(), ids=SAVED)
 def test_a_messy_file_reads_like_a_clean_one(body):
     assert pairs(read(body, **RATED)) == EXPECTED
+
+
+def test_cp1252_is_recognised_after_megabytes_of_ascii():
+    upload = read(("source,target\n" + "ann,1\n" * 400_000 + "Zoë,1\n").encode("cp1252"), **RATED)
+    assert (set(pairs(upload)), upload.report.read_as.encoding) == ({("ann", "1"), ("Zoë", "1")}, "cp1252")
+
+
+def test_other_character_sets_need_the_parameter():
+    body = "source,target\nЛюдмила Иванова,Война и мир\n".encode("cp1251")  # noqa: RUF001
+    assert "encoding" in str(refusal(body, **RATED))
+    assert set(pairs(read(body, encoding="windows-1251", **RATED))) == {("Людмила Иванова", "Война и мир")}
+
+
+def test_damaged_utf8_is_not_taken_for_another_character_set():
+    assert refusal(CLEAN.encode() + b"caf\xe9,1,1\n", **RATED).facts == {"line": 4}
 
 
 def test_line_numbers_count_titles_blank_lines_and_breaks_in_cells():

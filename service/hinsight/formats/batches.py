@@ -11,6 +11,7 @@ from hinsight_core.arrays import Bools, Bytes, Ints, Longs
 from hinsight_core.errors import InvalidInput
 
 EMPTY_CELL = "the cell is empty. Fill it in, remove the row, or skip such rows with the parameter missing= (no value)."
+ROUNDED_ID = "the number is too long to have kept all its digits. Store the ids as text."
 
 _TRUE, _FALSE = ("true", "yes", "1"), ("false", "no", "0")
 

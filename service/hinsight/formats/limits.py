@@ -11,9 +11,15 @@ LINE_BYTES = 1 << 20  # One row of a table, or one JSON record.
 NODE_TYPES = 256
 RELATIONS = 1024
 
+# A workbook is read whole, and so is Parquet that comes gzipped.
+WHOLE_FILE_BYTES = 64 << 20
+WORKBOOK_CELLS = 20_000_000  # Of one sheet, from A1 to its last row and column.
+WORKBOOK_TEXT_BYTES = 512 << 20
+WORKBOOK_MEMORY_BYTES = 1792 << 20
+
 # Edge lists shrink 5 to 30 times. What unpacks to far more would cost the server much and the sender nothing.
 EXPANSION = 200
-EXPANSION_FREE_BYTES = 16 << 20
+EXPANSION_FREE_BYTES = 8 << 20
 
 
 @dataclass(frozen=True)

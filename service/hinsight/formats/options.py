@@ -24,6 +24,11 @@ class FileOptions(BaseModel, frozen=True, extra="forbid"):
     quoted: bool | None = Field(
         None, description="Whether double quotes enclose cells (true) or are ordinary characters (false)."
     )
+    sheet: _Text | None = Field(
+        None,
+        pattern=r"^[^\x00]*$",
+        description="The sheet of a workbook. By default it is the one that has the columns.",
+    )
     missing: list[str] = Field(
         [],
         max_length=100,

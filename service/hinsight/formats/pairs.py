@@ -128,8 +128,8 @@ def _keys(sources: _Hashes, targets: _Hashes, mutual: bool) -> _Hashes:
 def _arrows(part: Pairs) -> _Hashes:
     """A hash of each pair that is no self-loop, whose last bit tells which way round it is."""
     sources, targets = _hashes(part.sources), _hashes(part.targets)
-    arrows: _Hashes = _keys(sources, targets, mutual=True) << 1 | (sources < targets)
-    return arrows[sources != targets]
+    arrows = _keys(sources, targets, mutual=True) << 1 | (sources < targets)
+    return np.asarray(arrows[sources != targets], np.uint64)
 
 
 def _hashes(texts: pa.Array) -> _Hashes:

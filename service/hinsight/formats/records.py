@@ -11,15 +11,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from hinsight.formats.batches import Batch, cell_error
+from hinsight.formats.batches import ROUNDED_ID, Batch, cell_error
 from hinsight.formats.columns import Wanted, note_columns
 from hinsight.formats.limits import LINE_BYTES
 from hinsight.formats.reports import ReadAs
 from hinsight_core.errors import InvalidInput, TooLarge
 
-EXACT_FLOATS = 2**53
-ROUNDED_ID = "the number is too long to have kept all its digits. Store the ids as text."
-
+_EXACT_FLOATS = 2**53
 _BATCH_RECORDS = 2048
 _BATCH_CHARACTERS = 4 << 20
 _RECORDS_BETWEEN_PAUSES = 64
@@ -214,6 +212,6 @@ def _text(value: Any, row: int, role: str, batch: Batch) -> str:
         return repr(value)
     if math.isnan(value):
         return ""
-    if abs(value) >= EXACT_FLOATS:
+    if abs(value) >= _EXACT_FLOATS:
         raise batch.error(row, role, ROUNDED_ID)
     return str(int(value)) if value.is_integer() else repr(value)

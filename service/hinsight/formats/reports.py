@@ -10,6 +10,7 @@ class ReadAs(BaseModel):
 
     format: Literal["csv", "tsv", "json", "jsonl", "parquet", "xlsx"] = "csv"
     compression: Literal["gzip"] | None = None
+    sheet: str | None = None
     encoding: str | None = None
     delimiter: str | None = None
     quoted: bool | None = Field(default=None, description="Whether double quotes were taken to enclose cells.")

@@ -65,11 +65,10 @@ def _spelled(texts: pa.Array, batch: Batch, read_as: ReadAs) -> Doubles:
         elif _expects_commas(read_as) or pc.any(pc.match_substring(texts, ",")).as_py():
             problem = "{} has two readings. Name the decimal mark with decimal=point or decimal=comma."
             batch.refuse((point != comma) & ~np.isnan(point), "weight", problem)
-    numbers: Doubles
     numbers, other = (comma, point) if read_as.decimal == "comma" else (point, comma)
     problem = f"{{}} does not fit the decimal {read_as.decimal} of this upload. Write all weights the same way."
     batch.refuse(np.isnan(numbers) & ~np.isnan(other), "weight", problem)
-    return numbers
+    return np.asarray(numbers)
 
 
 def _parse(texts: pa.Array, decimal: str, thousands: str) -> Doubles:

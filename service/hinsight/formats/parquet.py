@@ -1,0 +1,116 @@
+"""Read Parquet, with every column that is used turned into text."""
+
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from hinsight.formats.batches import ROUNDED_ID, Batch, mask
+from hinsight.formats.columns import Wanted, note_columns, shown
+from hinsight.formats.limits import Limits
+from hinsight.formats.reports import ReadAs
+from hinsight_core.errors import InvalidInput
+
+_BATCH_ROWS = 1 << 17
+_DELTA_ROWS = 64
+_BYTES_A_VALUE = 4  # What even an empty text takes in memory.
+
+
+def read_parquet(file: BinaryIO, size: int, wanted: Wanted, limits: Limits, read_as: ReadAs) -> Iterator[Batch]:
+    read_as.format = "parquet"
+    try:
+        yield from _batches(file, size, wanted, limits, read_as)
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+        raise InvalidInput(f"The Parquet file cannot be read ({str(error)[:200]}); write it again.") from error
+
+
+def _batches(file: BinaryIO, size: int, wanted: Wanted, limits: Limits, read_as: ReadAs) -> Iterator[Batch]:
+    metadata = pq.read_metadata(file)
+    limits.check_rows(metadata.num_rows)
+    names = metadata.schema.to_arrow_schema().names
+    labels = note_columns(read_as, names, wanted.locate(names))
+    used = list(dict.fromkeys(labels.values()))
+    prefixes = tuple(f"{name}." for name in used)
+    leaves = [at for at in range(metadata.num_columns) if f"{metadata.schema.column(at).path}.".startswith(prefixes)]
+    chunks = [metadata.row_group(group).column(at) for group in range(metadata.num_row_groups) for at in leaves]
+    limits.check_unpacked(sum(each.total_uncompressed_size + each.num_values for each in chunks), size)
+
+    # As dictionaries, texts can be measured before they are copied into every row that has them. Delta-encoded texts
+    # cannot be read that way, so they come a few at a time.
+    is_delta = any(name.startswith("DELTA") and "BYTE_ARRAY" in name for each in chunks for name in each.encodings)
+    reader = pq.ParquetFile(
+        file, metadata=metadata, read_dictionary=None if is_delta else leaves, pre_buffer=False, buffer_size=1 << 20
+    )
+    pieces = reader.iter_batches(_DELTA_ROWS if is_delta else _BATCH_ROWS, columns=used, use_threads=False)
+    count = 0
+    for rows in _measured(pieces, size, limits):
+        batch = Batch({}, labels, np.arange(count, count + len(rows)) + 1, unit="Row", typed=True)
+        for role, name in labels.items():
+            batch.cells[role] = _cells(rows[name], role, batch)
+        count += len(rows)
+        yield batch
+
+
+def _measured(pieces: Iterator[pa.RecordBatch], size: int, limits: Limits) -> Iterator[pa.RecordBatch]:
+    """`pieces` joined into batches, as long as they stay within the limits."""
+    held: list[pa.RecordBatch] = []
+    count = unpacked = 0
+    for piece in pieces:
+        unpacked += sum(map(_unpacked_bytes, piece.columns))
+        limits.check_unpacked(unpacked, size)
+        held.append(piece)
+        if (count := count + len(piece)) >= _BATCH_ROWS:
+            yield pa.concat_batches(held)
+            held, count = [], 0
+    if held:
+        yield pa.concat_batches(held)
+
+
+def _is_list(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind))
+
+
+def _unpacked_bytes(column: pa.Array) -> int:
+    if _is_list(column.type):
+        return _unpacked_bytes(column.flatten())
+    if not pa.types.is_dictionary(column.type):
+        return int(column.nbytes)
+    lengths = pc.binary_length(column.dictionary).take(column.indices)
+    return int(pc.sum(lengths, min_count=0).as_py() + _BYTES_A_VALUE * len(column))
+
+
+def _cells(column: pa.Array, role: str, batch: Batch) -> pa.Array:
+    if role == "target" and _is_list(column.type):
+        owners = pc.list_parent_indices(column).to_numpy()
+        texts = _texts(column.flatten(), role, Batch({}, batch.labels, batch.lines[owners], batch.unit))
+        return pa.ListArray.from_arrays(np.searchsorted(owners, np.arange(len(column) + 1)).astype(np.int32), texts)
+    return _texts(column, role, batch)
+
+
+def _texts(column: pa.Array, role: str, batch: Batch) -> pa.Array:
+    kind = column.type
+    if pa.types.is_nested(kind):
+        label = batch.labels[role]
+        raise InvalidInput(f"The column {shown(label)} holds {kind}; give it text or numbers.", column=label)
+    if isinstance(kind, pa.UuidType):
+        return pa.array([str(each or "") for each in column.to_pylist()], pa.string())
+    if pa.types.is_floating(kind) and role != "weight":
+        return _float_ids(column, role, batch)
+    texts = column.cast(pa.string()).fill_null("")
+    texts.validate(full=True)
+    if pa.types.is_decimal(kind) and kind.scale > 0:
+        return pc.replace_substring_regex(texts, r"\.0+$|(\.\d*[1-9])0+$", r"\1")
+    return texts
+
+
+def _float_ids(column: pa.Array, role: str, batch: Batch) -> pa.Array:
+    """A column of whole numbers becomes one of floats when a value is missing, yet 42.0 is still the node 42."""
+    numbers = column.to_numpy(zero_copy_only=False)
+    if (is_rounded := np.abs(numbers) >= 2.0 ** (np.finfo(numbers.dtype).nmant + 1)).any():
+        raise batch.error(int(is_rounded.argmax()), role, ROUNDED_ID)
+    whole = pa.array(np.nan_to_num(numbers).astype(np.int64)).cast(pa.string())
+    texts = pc.if_else(pa.array(numbers == np.floor(numbers)), whole, column.cast(pa.string()))
+    return pc.if_else(mask(column.is_null(nan_is_null=True)), "", texts)

@@ -93,7 +93,7 @@ class PrepQueries:
         if len(ranked.rows) == selection.size:
             return ranked
         rest = np.setdiff1d(eligible[: selection.size], ranked.rows)[: selection.size - len(ranked.rows)]
-        return Ranked(np.concatenate([ranked.rows, rest]), np.pad(ranked.scores, (0, len(rest))))
+        return Ranked(np.concatenate([ranked.rows, rest]), np.append(ranked.scores, np.zeros(len(rest))).astype(float))
 
     def visibility(self, node: Node) -> list[Visibility]:
         """One for each type that the node's own was fitted with."""

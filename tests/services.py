@@ -18,6 +18,8 @@ import psycopg
 
 # A first start compiles every kernel.
 START_SECONDS = 400
+# Loading certificates would cost more than most calls.
+PLAIN_HTTP = {"trust_env": False, "verify": False}
 COLUMNS = ("source", "source_type", "target", "target_type", "edge_type", "weight")
 
 
@@ -69,11 +71,16 @@ def command(*arguments, **options):
         process.wait(60)
 
 
-def is_ready(url):
+def health(url):
+    """The status of the readiness route, or None where nothing listens."""
     try:
-        return httpx.get(f"{url}/health/ready", trust_env=False).is_success
+        return httpx.get(f"{url}/health/ready", **PLAIN_HTTP).status_code
     except httpx.TransportError:
-        return False
+        return None
+
+
+def is_ready(url):
+    return health(url) == 200
 
 
 @contextmanager
@@ -111,7 +118,7 @@ class GraphApi:
     def __init__(self, url, name=None, key=None):
         self.name = name or f"graph-{uuid.uuid4().hex[:8]}"
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-        self.http = httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False)
+        self.http = httpx.Client(base_url=url, headers=headers, timeout=120, **PLAIN_HTTP)
 
     def send(self, method, path, status=None, **request):
         reply = self.http.request(method, f"/v1/graphs/{self.name}{path}", **request)

@@ -153,10 +153,14 @@ def test_a_purge_leaves_no_byte_of_an_erased_node(store):
     store.settings = store.settings.model_copy(update={"purge_seconds": 0})
     store.erase("user:1")
     store.tend()
+    store.settings = store.settings.model_copy(update={"purge_seconds": 1000})
+    store.erase("user:2")
     store.finish(store.claim(store.models()[0]))
     store.tend()
     assert b"private-person" not in stored_text(store)
-    assert store.graph().purge_at is None
+    # The erasure that came during the purge did not hold it up, and waits for its own.
+    assert store.graph().purging_since is None
+    assert store.graph().purge_at is not None
     assert [model.id for model in store.models()] == [store.graph().live_model_id]
 
 
@@ -172,4 +176,4 @@ def test_a_purge_ends_even_if_nothing_is_left_to_train_on(store):
     store.call(models.end, claimed, "failed")
     store.tend()
     assert b"private-person" not in stored_text(store)
-    assert (store.graph().purge_at, store.graph().live_model_id) == (None, None)
+    assert (store.graph().next_purge_at, store.graph().live_model_id) == (None, None)

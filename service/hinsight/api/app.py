@@ -17,6 +17,8 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
 from hinsight.api import contents, edges, graphs, models, monitoring, nodes, problems, queries
+from hinsight.api import map as vector_map
+from hinsight.api.console import add_console
 from hinsight.api.service import Service
 from hinsight.serving.warmup import warm_up
 from hinsight.settings import Settings
@@ -43,10 +45,11 @@ def create_app(settings: Settings) -> FastAPI:
     )
     app.state.service = Service(settings)
     # Routes are tried in order, so the busiest come first.
-    for module in (queries, edges, nodes, models, contents, graphs):
+    for module in (queries, edges, nodes, models, contents, vector_map, graphs):
         app.include_router(module.router)
     app.include_router(monitoring.health)
     app.include_router(monitoring.metrics)
+    add_console(app)
     app.add_middleware(monitoring.Observed, log_reads=settings.log_reads)
     _complete_openapi(app)
     return app

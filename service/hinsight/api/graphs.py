@@ -40,7 +40,7 @@ class PurgeQuery(BaseModel, extra="forbid"):
 
 def _describe(graph: StoredGraph) -> GraphReply:
     counts = counting.latest_counts(graph)
-    totals = {"nodes": counts.nodes, "edges": counts.edges}
+    totals = {"nodes": counts.nodes, "edges": counts.edges, "purge_at": graph.next_purge_at}
     return GraphReply.model_validate({**vars(graph), **dict(counts), **totals, "live_model": graph.live_model_id})
 
 
@@ -70,7 +70,7 @@ async def purge_graph(service: CurrentService, graph: GraphName, query: Annotate
     """Remove the bytes of erased nodes now. This retrains, and deletes every older model. `purge_at` turns null."""
     await service.in_database_thread(purging.request_purge, service.engine, graph)
     deadline = time.monotonic() + query.wait
-    while (stored := await service.in_transaction(graphs.get, graph)).purge_at is not None:
+    while (stored := await service.in_transaction(graphs.get, graph)).next_purge_at is not None:
         if time.monotonic() > deadline or service.is_draining:
             break
         await asyncio.sleep(0.1)

@@ -19,37 +19,36 @@ def request_purge(engine: sa.Engine, name: str) -> None:
     with engine.begin() as connection:
         graph = graphs.get(connection, name, lock=True)
         if graph.purge_at is not None:
-            graphs.change(connection, graph.id, purge_at=sa.func.now(), tend_after=sa.func.now())
+            graphs.schedule_purge(connection, graph.id, 0)
 
 
 def advance_purge(engine: sa.Engine, graph: StoredGraph) -> None:
     """Take the next step of a purge, if one is due. The live model serves until its successor is ready."""
-    with engine.connect() as connection:
-        graph = graphs.by_id(connection, graph.id)
-        if graph.purge_at is None or graph.purge_at > graphs.now(connection):
-            return
-    erased_revision = graph.erased_revision
-    if not _retire_models(engine, graph) or fold_history(engine, graph, force=True) < erased_revision:
-        return
-    with single_statements(engine) as connection:
-        connection.execute(sa.text("VACUUM revision_chunks, model_chunks"))
     with engine.begin() as connection:
-        if graphs.by_id(connection, graph.id, lock=True).erased_revision == erased_revision:
-            graphs.change(connection, graph.id, purge_at=None)
+        graphs.start_purge_if_due(connection, graph.id)
+        graph = graphs.by_id(connection, graph.id)
+    if graph.purging_since is None or not _retire_models(engine, graph):
+        return
+    if fold_history(engine, graph, force=True) >= graph.purging_revision:
+        with single_statements(engine) as connection:
+            connection.execute(sa.text("VACUUM revision_chunks, model_chunks"))
+            graphs.end_purge(connection, graph)
 
 
 def _retire_models(engine: sa.Engine, graph: StoredGraph) -> bool:
-    """True once no model is left that was trained before the last erasure."""
+    """True once no model is left that was queued before the erasures."""
     with engine.begin() as connection:
         graph = graphs.by_id(connection, graph.id, lock=True)
         every = models.of_graph(connection, graph.id)
-        tainted = [model.id for model in every if model.revision < graph.erased_revision]
-        successors = [model for model in every if model.id not in tainted and model.config["activate"]]
-        if any(model.status in PENDING for model in every):
-            return not tainted
-        if graph.live_model_id not in tainted:
+        tainted = [model.id for model in every if model.revision < graph.purging_revision]
+        # A pending model may be about to go live: a tainted one is waited for too, so that service has no gap.
+        pending = [model.id for model in every if model.status in PENDING]
+        if graph.live_model_id not in tainted and not set(pending) & set(tainted):
             models.delete(connection, tainted)
             return True
+        if pending:
+            return False
+        successors = [model for model in every if model.id not in tainted and model.config["activate"]]
         failed_at = successors[0].ended_at if successors and successors[0].status == "failed" else None
         if failed_at is None or graphs.now(connection) - failed_at > _RETRY:
             add_to_queue(connection, graph, live_request(connection, graph))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, cast
 
+import orjson
 import psycopg
 import sqlalchemy as sa
 
@@ -33,7 +34,14 @@ def open_engine(url: str) -> sa.Engine:
         return connection
 
     return sa.create_engine(
-        "postgresql+psycopg://", creator=connect, pool_size=8, max_overflow=8, pool_timeout=10, hide_parameters=True
+        "postgresql+psycopg://",
+        creator=connect,
+        pool_size=8,
+        max_overflow=8,
+        pool_timeout=10,
+        hide_parameters=True,
+        # It writes NaN as null, where the standard library writes what Postgres refuses.
+        json_serializer=orjson.dumps,
     )
 
 

@@ -29,9 +29,16 @@ class StoredGraph:
     count_after: datetime
     erased_revision: int
     purge_at: datetime | None
+    purging_revision: int
+    purging_since: datetime | None
     events: int
     tended_events: int
     tend_after: datetime
+
+    @property
+    def next_purge_at(self) -> datetime | None:
+        """When the earliest purge that has not ended was or will be due."""
+        return self.purging_since or self.purge_at
 
 
 class Head(NamedTuple):
@@ -136,6 +143,17 @@ def schedule_purge(connection: sa.Connection, graph_id: uuid.UUID, seconds: floa
     change(connection, graph_id, purge_at=sa.func.least(graphs.c.purge_at, in_seconds(seconds)))
 
 
+def start_purge_if_due(connection: sa.Connection, graph_id: uuid.UUID) -> None:
+    is_due = (graphs.c.id == graph_id) & (graphs.c.purge_at <= sa.func.now()) & graphs.c.purging_since.is_(None)
+    started = {"purging_revision": graphs.c.erased_revision, "purging_since": graphs.c.purge_at, "purge_at": None}
+    connection.execute(sa.update(graphs).where(is_due).values(started))
+
+
+def end_purge(connection: sa.Connection, graph: StoredGraph) -> None:
+    is_same = (graphs.c.id == graph.id) & (graphs.c.purging_revision == graph.purging_revision)
+    connection.execute(sa.update(graphs).where(is_same).values(purging_since=None))
+
+
 def store_counts(connection: sa.Connection, graph_id: uuid.UUID, revision: int, counts: dict[str, Any]) -> None:
     is_newer = (graphs.c.id == graph_id) & (graphs.c.counted_revision < revision)
     connection.execute(sa.update(graphs).where(is_newer).values(counts=counts, counted_revision=revision))
@@ -143,7 +161,8 @@ def store_counts(connection: sa.Connection, graph_id: uuid.UUID, revision: int, 
 
 def claim_for_upkeep(connection: sa.Connection, seconds: float) -> StoredGraph | None:
     """Take the graph that has waited longest for upkeep, and keep other workers off it for a while."""
-    is_due = (graphs.c.events != graphs.c.tended_events) | (graphs.c.purge_at <= sa.func.now())
+    purge_at = sa.func.least(graphs.c.purge_at, graphs.c.purging_since)
+    is_due = (graphs.c.events != graphs.c.tended_events) | (purge_at <= sa.func.now())
     due = sa.select(graphs.c.id).where(is_due, graphs.c.tend_after <= sa.func.now()).order_by(graphs.c.tend_after)
     first = due.limit(1).with_for_update(key_share=True, skip_locked=True).scalar_subquery()
     claim = sa.update(graphs).where(graphs.c.id == first).values(tend_after=in_seconds(seconds)).returning(graphs)

@@ -45,6 +45,9 @@ graphs = sa.Table(
     _time("count_after", starts_now=True),
     _counter("erased_revision"),
     _time("purge_at"),
+    # A purge under way covers the erasures up to one revision, so that later ones cannot keep it from ending.
+    _counter("purging_revision"),
+    _time("purging_since"),
     # Upkeep is due while these two differ, and is left to one worker until `tend_after`.
     _counter("events"),
     _counter("tended_events"),

@@ -31,11 +31,14 @@ class Attempts:
         if claimed is None:
             return
         started, tries = time.monotonic(), claimed.attempt - claimed.handed_back
-        outcome: Outcome | None = Outcome("crashed", "Its worker died or stalled.", reusable=True)
+        outcome: Outcome | None = Outcome("crashed", "Its worker died or stalled.")
         if tries <= self.settings.training_attempts:
-            outcome = self._watch(claimed, interrupted)
-        if outcome is None or not outcome.reusable:
-            self.trainer.kill()
+            outcome = None
+            try:
+                outcome = self._watch(claimed, interrupted)
+            finally:
+                if outcome is None or not outcome.reusable:
+                    self.trainer.kill()
         if outcome is None or outcome.kind != "done":
             self._settle(claimed, outcome, may_retry=tries < self.settings.training_attempts)
         facts = {"model": model_id, "attempt": claimed.attempt, "seconds": round(time.monotonic() - started, 2)}

@@ -24,6 +24,9 @@ ENV PATH=/opt/hinsight/bin:$PATH \
     NUMBA_CACHE_DIR=/var/cache/hinsight
 USER 10001
 
+# Compile the kernels now, so that containers start quickly.
+RUN python -c "from hinsight.serving.warmup import warm_up; warm_up()"
+
 VOLUME /var/lib/hinsight
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=5s --start-period=180s \

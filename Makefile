@@ -3,12 +3,16 @@
 #   make demo [GRAPH=edges.csv] [PARAMS='directed=follows'] [PORT=8000] [DATA_DIR=folder]
 #   make test [TESTS=tests/core]
 #   make lint
+#   make chaos
+#   make bench [DATA=folder]
 
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check --constraint constraints.txt --editable
+# Quicker than pip's own byte-compiling: it uses every core, and skips the packages' tests.
+COMPILE := $(BIN)/python -m compileall -qq -j 0 -x 'site-packages/.*/tests/' .venv/lib || true
 
-.PHONY: demo test lint
+.PHONY: demo test lint chaos bench
 .DELETE_ON_ERROR:
 
 # The shell, not make, expands the paths, so that they may hold spaces and quotes.
@@ -25,6 +29,12 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+chaos: .venv/installed-dev .venv/kernels-checked
+	$(BIN)/python -m tests.chaos
+
+bench: .venv/installed-dev .venv/kernels-checked
+	$(BIN)/python -m benchmarks $${DATA:+"$$DATA"}
+
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("hinsight needs Python 3.11 or later. Name one, as in: make demo PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
@@ -32,11 +42,13 @@ $(BIN)/pip:
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing hinsight into .venv. This takes a minute or two, once."
 	@$(INSTALL) .
+	@$(COMPILE)
 	@touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing hinsight and its test tools into .venv. This takes a minute or two, once."
 	@$(INSTALL) '.[dev]'
+	@$(COMPILE)
 	@touch .venv/installed $@
 
 # Numba does not notice when a kernel's helper in another file changes.

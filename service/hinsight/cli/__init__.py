@@ -1,10 +1,11 @@
 """The `hinsight` command. Each command imports what it needs when it runs, so that `--help` is instant."""
 
 import sys
+from typing import Annotated
 
 import typer
 
-from hinsight.cli import service
+from hinsight.cli import backups, data, evaluate, models, queries, service
 
 app = typer.Typer(
     help="Vectors, neighbours, link rankings and explained relevance for typed graphs.",
@@ -14,7 +15,23 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-app.add_typer(service.app)
+for commands in (service, data, models, queries, backups, evaluate):
+    app.add_typer(commands.app)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"hinsight {version('hinsight')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

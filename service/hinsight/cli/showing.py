@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Any
 
 from rich import box
 from rich.console import Console
@@ -13,6 +15,7 @@ from hinsight.client import replies
 out = Console(markup=False, emoji=False, highlight=False)
 aside = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
+_UNWRAPPED_WIDTH = 10_000
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -50,6 +53,8 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         grid.add_column(str(heading), justify="right" if is_numeric else "left", overflow="fold")
     for row in zip(*(cells for _, cells in columns), strict=True):
         grid.add_row(*map(_cell, row))
+    if not out.is_terminal:
+        out.width = _UNWRAPPED_WIDTH
     out.print(grid)
 
 
@@ -94,3 +99,74 @@ def show_graph(graph: replies.GraphInfo) -> None:
     if graph["counted_revision"] < graph["revision"]:
         say(f"The writes up to revision {graph['revision']} are stored, and are still being counted.")
     table(["edge type", "edges"], ([hop(each), each["edges"]] for each in graph["edge_types"]))
+
+
+def show_graphs(graphs: list[replies.GraphInfo]) -> None:
+    fields = ("name", "nodes", "edges", "revision", "live_model")
+    table(
+        ["graph", "nodes", "edges", "revision", "live model"], ([dict(each)[key] for key in fields] for each in graphs)
+    )
+
+
+def show_graph_and_models(graph: Any) -> None:
+    show_graph(graph)
+    say("")
+    if not graph["models"]:
+        say(f"It has no model yet. To train one: hinsight train {graph['name']}")
+        return
+    rows = [
+        [model["id"], model["version"], _state(model), model["revision"], _local_time(model["created_at"])]
+        for model in graph["models"]
+    ]
+    table(["model", "version", "status", "revision", "queued at"], rows)
+
+
+def show_model(model: replies.Model) -> None:
+    say(f"Model {model['id']} (version {model['version']}, of revision {model['revision']}): {_state(model)}")
+    if model["error"]:
+        say(model["error"], "red")
+
+
+def _state(model: replies.Model) -> str:
+    if model["status"] == "running" and model["progress"]:
+        return f"running, {model['progress']['fraction']:.0%}"
+    return "ready, live" if model["live"] else model["status"]
+
+
+def _local_time(time: str) -> str:
+    return f"{datetime.fromisoformat(time).astimezone():%Y-%m-%d %H:%M}"
+
+
+def show_nodes(nodes: list[replies.Node]) -> None:
+    table(["node", "name"], ([reference(node), node["name"]] for node in nodes))
+
+
+def show_edges_written(written: replies.EdgesWritten, deleted: bool) -> None:
+    _show_reading(written)
+    rows = [
+        [hop(each), each["edges"], each["repeats"] or None, each["zero_weight"] or None]
+        for each in written["edge_types"]
+    ]
+    table(["edge type", "edges", "repeats merged", "of weight 0"], rows)
+    _show_outcome(written, "Removed" if deleted else "Stored")
+
+
+def show_names_written(written: replies.NamesWritten) -> None:
+    _show_reading(written)
+    table(["type", "names"], written["names"].items())
+    _show_outcome(written, "Stored")
+
+
+def _show_reading(written: replies.Written) -> None:
+    how = written["read_as"]
+    manner = ", ".join(how[key] for key in ("format", "compression", "encoding") if how.get(key))
+    skipped = f", skipping {written['skipped']:,} missing values" if written["skipped"] else ""
+    say(f"Read {written['rows']:,} rows ({manner}){skipped}.")
+    if mapped := [f"{purpose} = {column}" for purpose, column in how["columns"].items() if purpose != column]:
+        say(f"Columns: {', '.join(mapped)}")
+    if how["ignored_columns"]:
+        say(f"Not used: {', '.join(how['ignored_columns'])}")
+
+
+def _show_outcome(written: replies.Written, verb: str) -> None:
+    say("A dry run: nothing has changed." if written["dry_run"] else f"{verb}, as revision {written['revision']}.")

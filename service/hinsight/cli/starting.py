@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from http.client import HTTPConnection, HTTPException
 
 from pydantic import ValidationError
@@ -42,32 +42,31 @@ def load_settings(**options: object) -> Settings:
 @contextmanager
 def database(settings: Settings) -> Iterator[str]:
     """Yield the URL of the external database, or else of the embedded one, which is started if need be."""
-    if settings.database_url:
-        yield settings.database_url
-    else:
-        with shared_embedded_postgres(settings.data_dir) as url:
+    import psycopg
+
+    from hinsight.storage.database import OUTAGES
+
+    try:
+        psycopg.conninfo.conninfo_to_dict(settings.database_url or "")
+    except psycopg.ProgrammingError:
+        # The driver's own message quotes the URL, with its password.
+        raise InvalidInput("Write HINSIGHT_DATABASE_URL as postgresql://USER:PASSWORD@HOST/DATABASE.") from None
+    external = settings.database_url
+    with nullcontext(external) if external else shared_embedded_postgres(settings.data_dir) as url:
+        try:
             yield url
+        except OUTAGES as error:
+            advice = "; check HINSIGHT_DATABASE_URL" if external else ""
+            raise Unavailable(f"Cannot reach the database{advice}. {getattr(error, 'orig', error)}") from error
 
 
 @contextmanager
 def migrated_database(settings: Settings) -> Iterator[Settings]:
     """Yield settings that name a database with up-to-date tables."""
-    import psycopg
-
-    from hinsight.storage.database import OUTAGES
     from hinsight.storage.migrating import migrate
 
     with database(settings) as url:
-        try:
-            psycopg.conninfo.conninfo_to_dict(url)
-        except psycopg.ProgrammingError:
-            # The driver's own message quotes the URL, with its password.
-            raise InvalidInput("Write HINSIGHT_DATABASE_URL as postgresql://USER:PASSWORD@HOST/DATABASE.") from None
-        try:
-            migrate(url)
-        except OUTAGES as error:
-            reason = getattr(error, "orig", error)
-            raise Unavailable(f"Cannot reach the database; check HINSIGHT_DATABASE_URL. {reason}") from error
+        migrate(url)
         yield load_settings(database_url=url)
 
 

@@ -2,16 +2,26 @@
 
 import io
 import os
+import shutil
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any, Protocol, runtime_checkable
 
-import orjson
+from hinsight.client.connection import Body, to_json
+from hinsight.client.errors import ClientError
+from hinsight.client.networks import Network
 
-from hinsight.client.connection import Body
 
-Rows = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
+@runtime_checkable
+class Frame(Protocol):
+    """A table of pandas, polars, Arrow or DuckDB."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+Rows = str | os.PathLike[str] | bytes | IO[bytes] | Frame | Network | Iterable[Mapping[str, Any]]
 # Called with the bytes sent so far, and the bytes in all.
 OnBytes = Callable[[int, int], object]
 
@@ -21,20 +31,58 @@ _BLOCK_BYTES = 1 << 20
 @contextmanager
 def upload_body(rows: Rows, collection: str, progress: OnBytes | None) -> Iterator[Body]:
     """`collection` is what the rows are: `edges` or `nodes`."""
-    with _as_file(rows, collection) as file:
-        size = file.seek(0, os.SEEK_END)
+    with seekable_file(rows if _is_file(rows) else _encoded(rows, collection)) as file:
+        start = file.tell()
+        size = file.seek(0, os.SEEK_END) - start
 
         def blocks() -> Iterator[bytes]:
-            file.seek(0)
+            file.seek(start)
             while block := file.read(_BLOCK_BYTES):
                 yield block
                 if progress:
-                    progress(file.tell(), size)
+                    progress(file.tell() - start, size)
 
         yield Body(blocks, size)
 
 
-def _as_file(rows: Rows, collection: str) -> BinaryIO:
-    if isinstance(rows, str | os.PathLike):
-        return Path(rows).expanduser().open("rb")
-    return io.BytesIO(orjson.dumps({collection: list(rows)}))
+@contextmanager
+def seekable_file(source: Any) -> Iterator[IO[bytes]]:
+    """Open a path, or take an open file. A pipe is spooled to disk, so that it can be read twice."""
+    with ExitStack() as stack:
+        if isinstance(source, io.TextIOBase):
+            raise ClientError("Open the file in binary mode, or give its path; the service works out its encoding.")
+        is_path = isinstance(source, str | os.PathLike)
+        file = stack.enter_context(Path(source).expanduser().open("rb")) if is_path else source
+        if not file.seekable():
+            spool = stack.enter_context(tempfile.TemporaryFile())
+            shutil.copyfileobj(file, spool)
+            spool.seek(0)
+            file = spool
+        yield file
+
+
+def _is_file(rows: object) -> bool:
+    return isinstance(rows, str | os.PathLike) or callable(getattr(rows, "read", None))
+
+
+def _encoded(rows: Any, collection: str) -> IO[bytes]:
+    if isinstance(rows, bytes):
+        return io.BytesIO(rows)
+    if isinstance(rows, Frame):
+        return _as_parquet(rows)
+    if isinstance(rows, Mapping) or not isinstance(rows, Iterable):
+        raise ClientError("Give a path, an open file, a data frame, a NetworkX graph or a list of dictionaries.")
+    return io.BytesIO(to_json({collection: list(rows)}))
+
+
+def _as_parquet(frame: Frame) -> IO[bytes]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    file = io.BytesIO()
+    try:
+        pq.write_table(pa.table(frame), file)
+    except pa.ArrowException as error:
+        raise ClientError(f"Give each column of the frame one type, as with astype(str). {error}") from error
+    file.seek(0)
+    return file

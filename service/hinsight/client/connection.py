@@ -27,6 +27,14 @@ def segment(name: str) -> str:
     return quote(name, safe="").replace(".", "%2E") or "%20"
 
 
+def to_json(value: object) -> bytes:
+    """Sets, arrays and series become lists."""
+    try:
+        return orjson.dumps(value, default=list, option=orjson.OPT_SERIALIZE_NUMPY)
+    except TypeError as error:
+        raise ClientError(f"Give text, numbers and lists of them: {error.__cause__ or error}.") from error
+
+
 class Connection:
     def __init__(self, url: str, key: str | None, timeout: float, retry_seconds: float) -> None:
         self.url = url.rstrip("/")
@@ -76,7 +84,7 @@ class Connection:
         for a reply that is known to be slow, and None lifts it.
         """
         waiting = None if extra_seconds is None else self.timeout + extra_seconds
-        encoded = None if json is None else orjson.dumps(json, default=list, option=orjson.OPT_SERIALIZE_NUMPY)
+        encoded = None if json is None else to_json(json)
         headers = {"Content-Length": str(body.size)} if body else {"Content-Type": "application/json"}
 
         def send() -> httpx.Response:

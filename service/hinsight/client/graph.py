@@ -1,20 +1,25 @@
 """One graph of a service: write to it, train it, and ask it questions."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
+from hinsight.client import networks, replies
 from hinsight.client import options as takes
-from hinsight.client import replies
 from hinsight.client.bodies import OnBytes, Rows, upload_body
 from hinsight.client.connection import Connection, segment
 from hinsight.client.errors import ServiceError
+from hinsight.client.files import Destination, saved_as
 from hinsight.client.models import Models, OnModel
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-_FILTERS = ("exclude", "candidates", "linked_to", "linked_to_any", "not_linked_to")
+# The most that the service takes in one request.
+_MOST_NODES, _MOST_PAIRS, _MOST_EXPLAINED = 1000, 10_000, 1000
+
+_FILTERS = ("history", "exclude", "candidates", "linked_to", "linked_to_any", "not_linked_to")
 
 
 class Graph:
@@ -46,6 +51,24 @@ class Graph:
         """Set the names that replies show, from rows of `type`, `id` and `name`."""
         return cast(replies.NamesWritten, self._write("/nodes", names, progress, options))
 
+    def delete_edges(
+        self, edges: Rows, *, progress: OnBytes | None = None, **options: Unpack[takes.EdgeOptions]
+    ) -> replies.EdgesWritten:
+        """Remove edges, given as for `upload`."""
+        return cast(replies.EdgesWritten, self._write("/edges/delete", edges, progress, options))
+
+    def erase_nodes(self, nodes: Iterable[str]) -> int:
+        """Erase nodes, with their names and edges, from every reply. Returns the new revision."""
+        return int(self._call("POST", "/nodes/delete", json={"nodes": _listed(nodes)}, repeatable=False)["revision"])
+
+    def purge(self, *, wait: float = 0) -> replies.GraphInfo:
+        """Remove the bytes of erased nodes now. `purge_at` is None once that is done."""
+        return cast(replies.GraphInfo, self._call("POST", "/purge", params={"wait": wait}, extra_seconds=wait))
+
+    def delete(self) -> None:
+        """Remove the graph with its models."""
+        self._call("DELETE", "", repeatable=False)
+
     def train(
         self,
         *,
@@ -70,6 +93,10 @@ class Graph:
         """Recommend: the nodes that a node is most likely to link to next."""
         return self._ranking("/links", {"nodes": [node], **options})
 
+    def links_for_history(self, history: Iterable[str], **options: Unpack[takes.LinkOptions]) -> replies.Ranking:
+        """Recommend for an anonymous visitor who has looked at these nodes."""
+        return self._ranking("/links", {"history": history, **options})
+
     def related(self, node: str, **options: Unpack[takes.RelatedOptions]) -> replies.Ranking:
         """The nodes that are most relevant to a node, by the paths between them."""
         return self._ranking("/related", {"nodes": [node], **options})
@@ -81,25 +108,108 @@ class Graph:
         params = {"source": source, "target": target, "explain": explain, **options}
         return cast(replies.Relevance, self._call("GET", "/relevance", params=params))
 
+    def vectors(self, nodes: Iterable[str], **options: Unpack[takes.QueryOptions]) -> "NDArray[np.float32]":
+        """A row for each node, in order, however many there are. An unknown node is an error."""
+        import numpy as np
+
+        parts = []
+        for reply in self._batches("/vectors", "nodes", nodes, _MOST_NODES, options):
+            _raise_for_unknown(reply["errors"])
+            parts.append(np.array([entry["vector"] for entry in reply["vectors"]], np.float32))
+        return np.concatenate(parts) if parts else np.empty((0, 0), np.float32)
+
+    def batch_neighbors(
+        self, nodes: Iterable[str], **options: Unpack[takes.NeighborOptions]
+    ) -> list[replies.Ranking | None]:
+        """`neighbors` for each node, in order, with None for an unknown one."""
+        return self._rankings("/neighbors", nodes, options)
+
+    def batch_links(self, nodes: Iterable[str], **options: Unpack[takes.LinkOptions]) -> list[replies.Ranking | None]:
+        """`links` for each node, in order, with None for an unknown one."""
+        return self._rankings("/links", nodes, options)
+
+    def batch_related(
+        self, nodes: Iterable[str], **options: Unpack[takes.RelatedOptions]
+    ) -> list[replies.Ranking | None]:
+        """`related` for each node, in order, with None for an unknown one."""
+        return self._rankings("/related", nodes, options)
+
+    def batch_relevance(
+        self, pairs: Iterable[tuple[str, str]], **options: Unpack[takes.MeasureOptions]
+    ) -> "NDArray[np.float64]":
+        """The score of each pair, in order, with NaN where a node is unknown."""
+        import numpy as np
+
+        batches = self._batches("/relevance", "pairs", pairs, _MOST_PAIRS, options)
+        return np.array([score for reply in batches for score in reply["scores"]], np.float64)
+
+    def export_edges(self, to: Destination, *, format: str = "csv", node: str | None = None) -> int:
+        """Save the stored edges, or one node's, and return the number of bytes."""
+        return self._download("/edges", to, format=format, node=node)
+
+    def export_names(self, to: Destination, *, format: str = "csv") -> int:
+        return self._download("/nodes/export", to, format=format)
+
+    def export_vectors(self, to: Destination, *, format: str = "parquet", model: str | None = None) -> int:
+        """Save every node's vector, as `parquet` or `word2vec`."""
+        model = model or self.info()["live_model"]
+        if model is None:
+            raise ServiceError(f"Graph {self.name!r} has no live model; train one first.", 409)
+        return self._download(f"/models/{segment(model)}/export", to, format=format)
+
+    def _download(self, route: str, to: Destination, **params: str | None) -> int:
+        with (
+            saved_as(to) as file,
+            self._connection.stream("GET", self._path + route, params=params, extra_seconds=None) as reply,
+        ):
+            return sum(map(file.write, reply.iter_bytes()))
+
     def _call(self, method: str, route: str, **request: Any) -> Any:
         return self._connection.call(method, self._path + route, **request)
 
     def _write(self, route: str, rows: Rows, progress: OnBytes | None, options: Mapping[str, Any]) -> Any:
         # If a guarded write was stored and its reply lost, a repeat would report a conflict with itself.
         repeatable = options.get("if_revision") is None
-        with upload_body(rows, route.split("/")[1], progress) as body:
+        collection = route.split("/")[1]
+        if isinstance(rows, networks.Network):
+            rows, options = (networks.edge_rows if collection == "edges" else networks.name_rows)(rows, options)
+        with upload_body(rows, collection, progress) as body:
             return self._call("POST", route, params=options, body=body, repeatable=repeatable, extra_seconds=None)
 
-    def _ask(self, route: str, question: Mapping[str, Any]) -> Any:
-        """By POST, where filters may be longer than any URL. A filter of one node need not be a list."""
-        lone = {name: [question[name]] for name in _FILTERS if isinstance(question.get(name), str | dict)}
-        given = {name: value for name, value in question.items() if value is not None}
-        return self._call("POST", route, json=given | lone)
-
     def _ranking(self, route: str, question: Mapping[str, Any]) -> replies.Ranking:
-        reply = self._ask(route, question)
+        # By POST, where filters may be longer than any URL.
+        reply = self._call("POST", route, json=_as_sent(question))
         _raise_for_unknown(reply.pop("errors"))
         return cast(replies.Ranking, reply.pop("results")[0] | reply)
+
+    def _rankings(self, route: str, nodes: Iterable[str], options: Mapping[str, Any]) -> list[Any]:
+        size = max(1, _MOST_EXPLAINED // max(1, options.get("k", 10))) if options.get("explain") else _MOST_NODES
+        rankings = []
+        for reply in self._batches(route, "nodes", nodes, size, options):
+            del reply["errors"]
+            rankings += [result and result | reply for result in reply.pop("results")]
+        return rankings
+
+    def _batches(
+        self, route: str, field: str, values: Iterable[Any], size: int, options: Mapping[str, Any]
+    ) -> Iterator[Any]:
+        question, remaining = _as_sent(options), iter(_listed(values))
+        while batch := list(islice(remaining, size)):
+            reply = self._call("POST", route, json=question | {field: batch})
+            # One model answers them all, even if another goes live meanwhile.
+            question["model"] = reply["model"]
+            yield reply
+
+
+def _listed(values: Iterable[Any]) -> list[Any]:
+    """A lone node is a list of one, and not of its characters."""
+    return [values] if isinstance(values, str | dict) else list(values)
+
+
+def _as_sent(question: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: _listed(value) if name in _FILTERS else value for name, value in question.items() if value is not None
+    }
 
 
 def _raise_for_unknown(errors: list[dict[str, Any]]) -> None:

@@ -42,5 +42,22 @@ class Models:
             if time.monotonic() >= deadline:
                 raise TimeoutError(f"Model {model_id} is still {model['status']} after {timeout} s.")
 
+    def get(self, model_id: str) -> Model:
+        return cast(Model, self._call("GET", model_id))
+
+    def activate(self, model_id: str) -> Model:
+        """Make a ready model the live one. This is also how to roll back."""
+        return cast(Model, self._call("POST", model_id, "/activate"))
+
+    def cancel(self, model_id: str) -> Model:
+        return cast(Model, self._call("POST", model_id, "/cancel", repeatable=False))
+
+    def delete(self, model_id: str) -> None:
+        self._call("DELETE", model_id, repeatable=False)
+
+    def metapaths(self, model_id: str) -> dict[str, Any]:
+        """The meta-paths that a model uses, and what it has learned of them."""
+        return cast(dict[str, Any], self._call("GET", model_id, "/metapaths"))
+
     def _call(self, method: str, model_id: str, action: str = "", **request: Any) -> Any:
         return self._connection.call(method, f"{self._path}/{segment(model_id)}{action}", **request)

@@ -1,6 +1,6 @@
 """The keyword arguments of each call. They are the HTTP API's parameters, and the service checks them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any, Literal, TypedDict
 
 
@@ -64,11 +64,11 @@ class ListOptions(QueryOptions, total=False):
     k: int
     offset: int
     type: str
-    exclude: Sequence[str]
-    candidates: Sequence[str]
-    linked_to: Sequence[str | Link]
-    linked_to_any: Sequence[str | Link]
-    not_linked_to: Sequence[str | Link]
+    exclude: Iterable[str]
+    candidates: Iterable[str]
+    linked_to: Iterable[str | Link]
+    linked_to_any: Iterable[str | Link]
+    not_linked_to: Iterable[str | Link]
 
 
 class NeighborOptions(ListOptions, total=False):

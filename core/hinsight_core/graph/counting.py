@@ -12,8 +12,7 @@ from hinsight_core.graph.borrowing import borrowed
 from hinsight_core.graph.metapath import MOST_HOPS, MetaPath
 from hinsight_core.graph.walking import UNLIMITED, Scratch, advance, push, steps_ahead
 
-# Pairs that share a source are read off one whole walk from it, if that takes no more than this many steps a pair.
-_SHARED_STEPS = 128
+MEETING_STEPS = 40  # What it takes to set out from both ends, however few edges there are.
 _FEWEST_SHARED = 4
 
 
@@ -52,25 +51,31 @@ def count_walks(
             end += 1
         for route in range(len(routes.lengths)):
             column, hops = routes.columns[route], routes.hops[route, : routes.lengths[route]]
-            if end - first >= _FEWEST_SHARED:
-                allowed = min(_SHARED_STEPS * (end - first), budget - steps)
-                count, taken = push(adjacency, hops, sources[first : first + 1], one, scratch, 0.0, UNLIMITED, allowed)
-                steps += min(taken, allowed)
-                if taken <= allowed:
-                    _spread(scratch, 0, count, 1.0)
-                    for pair in range(first, end):
-                        counts[pair, column] += scratch.sums[targets[pair]]
-                    _spread(scratch, 0, count, 0.0)
-                    continue
-            reverses = routes.reverses[route]
+            reverses, source = routes.reverses[route], sources[first : first + 1]
             for pair in range(first, end):
-                walks, taken = _meet(adjacency, hops, reverses, sources[pair], targets[pair], scratch, budget - steps)
+                walks, taken = _meet(adjacency, hops, reverses, source[0], targets[pair], scratch, budget - steps)
                 counts[pair, column] += walks
                 steps += taken
                 if steps > budget:
                     return steps
+                if pair == first and end - first >= _FEWEST_SHARED:
+                    # The other pairs are read off one whole walk from the source, if that is no dearer than meeting.
+                    allowed = min((MEETING_STEPS + taken) * (end - first), (budget - steps) // 2)
+                    count, taken = push(adjacency, hops, source, one, scratch, 0.0, UNLIMITED, allowed)
+                    steps += min(taken, allowed)
+                    if taken <= allowed:
+                        _read_off(scratch, count, targets, first + 1, end, counts, column)
+                        break
         first = end
     return steps
+
+
+@inlined
+def _read_off(scratch: Scratch, count: int, targets: Ints, first: int, end: int, counts: Doubles, column: int) -> None:
+    _spread(scratch, 0, count, 1.0)
+    for pair in range(first, end):
+        counts[pair, column] += scratch.sums[targets[pair]]
+    _spread(scratch, 0, count, 0.0)
 
 
 @inlined

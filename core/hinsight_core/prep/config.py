@@ -11,6 +11,7 @@ Measure = Literal["prep", "pathcount", "pathsim", "joinsim", "simrank"]
 Weighting = Literal["mean", "sd"]
 
 MOST_METAPATHS = 64
+MOST_THREADS = 4  # Each fits its own pair of types, and holds its own arrays.
 
 
 class PrepConfig(BaseModel, frozen=True, extra="forbid"):

@@ -3,14 +3,13 @@
 import numpy as np
 
 from hinsight_core.arrays import Doubles, Ints
+from hinsight_core.graph.counting import MEETING_STEPS
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.metapath import MetaPath
 from hinsight_core.graph.schema import Hop
 from hinsight_core.graph.sweeping import Sweep
 from hinsight_core.graph.walking import ROW_STEPS
 from hinsight_core.prep.counts import ways
-
-_MEETING_STEPS = 40
 
 
 class Costs:
@@ -26,12 +25,12 @@ class Costs:
         steps = np.zeros(len(sources))
         for way in ways(self.graph.schema, metapath):
             splits = [self._outward(near, sources) + self._outward(far, targets) for near, far in self._splits(way)]
-            steps += _MEETING_STEPS + np.min(splits, axis=0)
+            steps += MEETING_STEPS + np.min(splits, axis=0)
         return steps
 
     def of_average_pair(self, metapath: MetaPath) -> float:
         splits = [sum(self._outward(half, slice(None)).mean() for half in each) for each in self._splits(metapath)]
-        return float(len(ways(self.graph.schema, metapath)) * (_MEETING_STEPS + min(splits)))
+        return float(len(ways(self.graph.schema, metapath)) * (MEETING_STEPS + min(splits)))
 
     def of_sweep(self, metapath: MetaPath) -> int:
         """To walk from every row at once, which is also the most that a walk from one row can take."""

@@ -13,7 +13,7 @@ from hinsight_core.graph.metapath import MetaPath
 from hinsight_core.graph.schema import Schema
 from hinsight_core.graph.walking import UNLIMITED, most_rows, push, scratch_for
 
-QUICK_STEPS = 400_000
+QUICK_STEPS = 300_000
 MOST_STEPS = 2_000_000_000
 
 _ONE = np.ones(1)

@@ -9,7 +9,7 @@ import numpy as np
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.metapath import MetaPath
 from hinsight_core.prep.baselines import baseline_weights
-from hinsight_core.prep.config import PrepConfig
+from hinsight_core.prep.config import MOST_THREADS, PrepConfig
 from hinsight_core.prep.costs import Costs
 from hinsight_core.prep.discovery import discover, usable_hops, wanted_pairs
 from hinsight_core.prep.model import PairModel, PrepModel
@@ -46,7 +46,7 @@ def fit(graph: Graph, config: PrepConfig, rng: np.random.Generator, threads: int
         return fit_pair(graph, types, metapaths, config, allowance, pair_rng)
 
     pairs = []
-    with ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(min(threads, MOST_THREADS)) as pool:
         for pair in pool.map(fit_one, wanted, rng.spawn(len(wanted))):
             pairs.append(pair)
             yield Progress("prep", len(pairs) / len(wanted))

@@ -57,7 +57,12 @@ class PrepConfig(BaseModel, frozen=True, extra="forbid"):
             for node_type in pair:
                 schema.check_node_type(node_type)
 
+    def paths_drawn(self, edges: int) -> int:
+        """The size of the sample, which a small graph does not need in full."""
+        return min(self.sample_size, 5_000 + 5 * edges)
+
     def peak_bytes(self, nodes: int, edges: int) -> int:
         """About how much memory a fit takes, beyond the graph itself."""
         metapaths = len(self.metapaths) if self.metapaths else self.max_metapaths
-        return nodes * (100 + 16 * metapaths) + min(self.sample_size, 10 * edges) * (100 + 32 * metapaths)
+        for_sweeps, for_sample = nodes * (64 + 16 * metapaths), self.paths_drawn(edges) * (100 + 32 * metapaths)
+        return max(for_sweeps, for_sample)

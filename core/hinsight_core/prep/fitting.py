@@ -29,7 +29,7 @@ class Allowance(NamedTuple):
     @staticmethod
     def of(graph: Graph, config: PrepConfig, pair_count: int) -> "Allowance":
         edges = len(graph.adjacency.targets) // 2
-        sample_size = min(config.sample_size, 5_000 + 5 * edges)
+        sample_size = config.paths_drawn(edges)
         counting_steps = sample_size * min(2_000, 10_000 / pair_count) + 40 * edges / pair_count
         return Allowance((100_000_000 + 30 * edges) / pair_count, counting_steps, sample_size)
 

@@ -31,8 +31,7 @@ class View:
             self.prep_queries = PrepQueries(model.prep, graph, previous.prep_queries if previous else None)
         if model.links is not None:
             vectors = self.vector_queries.vectors if self.vector_queries else None
-            earlier = previous.link_queries if previous else None
-            self.link_queries = LinkQueries(model.links, graph, vectors, self.prep_queries, earlier)
+            self.link_queries = LinkQueries(model.links, graph, vectors, self.prep_queries)
 
     def patched(self, schema: Schema, changes: pa.Table) -> "View":
         return View(self.model, patch_graph(self.graph, schema, changes), self) if len(changes) else self

@@ -6,7 +6,12 @@ from pydantic import BaseModel, Field
 
 from hinsight_core.graph.schema import Schema
 
-Method = Literal["ranker", "hin2vec", "popularity"]
+Method = Literal["ranker", "hin2vec", "prep", "popularity"]
+
+_BYTES_PER_NODE = 800  # Two sets of factors, and the vectors of the graph without its hidden edges.
+_BYTES_PER_EDGE = 40  # That graph, and the edge lists that it is built from.
+_MOST_WORKING_BYTES = 350 << 20  # One hop's examples and EASE's matrix, which stop growing.
+_WORKING_BYTES_PER_EDGE = 2500
 
 
 class LinksConfig(BaseModel, frozen=True, extra="forbid"):
@@ -19,4 +24,6 @@ class LinksConfig(BaseModel, frozen=True, extra="forbid"):
             schema.check_edge_type(edge_type)
 
     def peak_bytes(self, nodes: int, edges: int) -> int:
-        return 0
+        """About how much memory the rankers add to the peak of a training."""
+        working = min(_WORKING_BYTES_PER_EDGE * edges, _MOST_WORKING_BYTES)
+        return _BYTES_PER_NODE * nodes + _BYTES_PER_EDGE * edges + working

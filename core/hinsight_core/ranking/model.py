@@ -1,17 +1,22 @@
 """What link ranking keeps of a training."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
-from hinsight_core.graph.graph import Graph
-from hinsight_core.ranking.config import LinksConfig
+from hinsight_core.ranking.scorer import Scorer
+from hinsight_core.ranking.signals import Signals
+
+
+@dataclass(frozen=True)
+class Ranker:
+    signals: Signals
+    scorer: Scorer
 
 
 @dataclass(frozen=True)
 class LinkModel:
-    hops: tuple[int, ...]
+    rankers: tuple[Ranker, ...]
 
-
-def fit(graph: Graph, config: LinksConfig) -> LinkModel:
-    wanted = graph.schema.edge_types if config.edge_types is None else config.edge_types
-    hops = (hop.number for hop in graph.schema.hops.values() if hop.edge_type in wanted)
-    return LinkModel(tuple(hop for hop in hops if graph.degrees(hop).any()))
+    @cached_property
+    def by_hop(self) -> dict[int, Ranker]:
+        return {ranker.signals.hop.number: ranker for ranker in self.rankers}

@@ -1,33 +1,34 @@
-"""Rank links by the HIN2Vec score plus the logarithm of the target's degree."""
+"""Link queries on one model and one view of its graph."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from hinsight_core.arrays import NO_ROWS, Doubles, Floats, Ints
-from hinsight_core.errors import InvalidInput, NotQuick
+from hinsight_core.errors import NotQuick
 from hinsight_core.graph.graph import Graph
-from hinsight_core.graph.instances import ConcretePath
 from hinsight_core.graph.schema import Hop
 from hinsight_core.hin2vec.vectors import NodeVectors
 from hinsight_core.prep.queries import PrepQueries
+from hinsight_core.ranking import tiers
 from hinsight_core.ranking.config import Method
+from hinsight_core.ranking.evidence import Evidence, Links, links_of
+from hinsight_core.ranking.methods import Methods, unlinked
 from hinsight_core.ranking.model import LinkModel
-from hinsight_core.selection import Selection, best
+from hinsight_core.ranking.reasons import Reason, reasons_for
+from hinsight_core.selection import Selection
 
-_QUICK_ROWS = 2000
+__all__ = ["LinkQueries", "RankedLinks", "Reason", "Seeker", "unlinked"]
+
+_QUICK_LINKS = 5000
+_QUICK_EDGES = 100_000  # The budgets of a ranker's meta-paths, added up.
 
 
 class Seeker(NamedTuple):
-    """Whom a ranking is for: a node, or else a visitor who is linked to the `history`, which may be empty."""
+    """Whom a ranking is for: a node, or else a visitor who is linked to the sorted `history`, which may be empty."""
 
     row: int | None = None
     history: Ints = NO_ROWS
-
-
-class Reason(NamedTuple):
-    shares: dict[str, float]  # Each signal's part of the score. They add up to it.
-    paths: list[ConcretePath]
 
 
 class RankedLinks(NamedTuple):
@@ -37,16 +38,12 @@ class RankedLinks(NamedTuple):
 
 
 class LinkQueries:
-    def __init__(
-        self,
-        model: LinkModel,
-        graph: Graph,
-        vectors: NodeVectors | None,
-        prep: PrepQueries | None,
-        previous: "LinkQueries | None" = None,
-    ) -> None:
-        self.graph, self.vectors = graph, vectors
-        self.hops = [graph.schema.hops[number] for number in model.hops]
+    """Costs nothing to build, and may be called from several threads."""
+
+    def __init__(self, model: LinkModel, graph: Graph, vectors: NodeVectors | None, prep: PrepQueries | None) -> None:
+        self.graph, self._model, self._vectors = graph, model, vectors
+        self._methods = Methods(graph, vectors, prep)
+        self.hops = [ranker.signals.hop for ranker in model.rankers]
 
     def rank(
         self,
@@ -57,25 +54,19 @@ class LinkQueries:
         explain: bool = False,
         hurry: bool = False,
     ) -> RankedLinks:
-        row_count = len(self.graph.nodes[hop.target_type])
-        if hurry and row_count > _QUICK_ROWS:
+        """With `hurry`, raise `NotQuick` rather than take over a millisecond or so."""
+        if seeker.row is None:
+            links = Links(-1, seeker.history, np.ones(len(seeker.history), np.float32))
+        else:
+            links = links_of(self.graph, hop.number, seeker.row)
+        if method != "ranker":
+            ranked = self._methods.rank(method, hop, links, selection, hurry)
+            reasons = [Reason({method: score}, []) for score in ranked.scores.tolist()] if explain else None
+            return RankedLinks(*ranked, reasons)
+
+        ranker = self._model.by_hop[hop.number]
+        if hurry and (explain or len(links.targets) > _QUICK_LINKS or ranker.signals.most_edges > _QUICK_EDGES):
             raise NotQuick
-        if method == "hin2vec" and self.vectors is None:
-            raise InvalidInput("The model has no vectors, so method=hin2vec cannot rank; train with hin2vec.")
-        rows = selection.eligible(row_count)
-        signals = {}
-        if method != "hin2vec":
-            signals["popularity"] = np.log1p(self.graph.degrees(hop.reverse)[rows], dtype=np.float32)
-        if method != "popularity" and self.vectors is not None:
-            if seeker.row is None:
-                taste = self.vectors.of(hop.target_type, seeker.history).sum(axis=0) / max(1, len(seeker.history))
-            else:
-                taste = self.vectors.of(hop.source_type, np.array([seeker.row], np.int32))[0]
-            signals["hin2vec"] = np.einsum("rd,d->r", self.vectors.of(hop.target_type, rows), taste)
-        ranked = best(rows, np.sum(list(signals.values()), axis=0), selection.size)
-        if not explain:
-            return RankedLinks(*ranked)
-        places = np.searchsorted(rows, ranked.rows)
-        return RankedLinks(
-            *ranked, [Reason({name: float(each[at]) for name, each in signals.items()}, []) for at in places]
-        )
+        evidence = Evidence(ranker.signals, self.graph, self._vectors, links)
+        ranked = tiers.ranked(evidence, ranker.scorer, selection, hurry)
+        return RankedLinks(*ranked, reasons_for(self.graph, evidence, ranker.scorer, ranked) if explain else None)

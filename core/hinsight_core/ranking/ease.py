@@ -1,0 +1,106 @@
+"""EASE (Steck, 2019): how much each linked target speaks for each other, solved exactly among the most linked."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hinsight_core.arrays import Floats, Int8s, Ints
+from hinsight_core.compiled import kernel
+from hinsight_core.graph.adjacency import Adjacency, walked
+from hinsight_core.graph.borrowing import borrowed
+from hinsight_core.graph.graph import Graph
+from hinsight_core.graph.schema import Hop
+
+LARGEST_HEAD = 4096
+
+_PENALTY = 120.0
+_PENALTY_PER_EDGE = 0.6  # Acts as dropout on the input (Steck, 2020), so one setting suits sparse and dense graphs.
+_LARGEST_FOR_NUMPY = 600  # Past this, SciPy's inverse in place repays its import.
+
+
+class Ease(NamedTuple):
+    head: Ints  # The targets with the most edges, the most first.
+    places: Ints  # (targets,): where each is in `head`, or -1.
+    weights: Int8s  # (head, head): what a row's target says for a column's, in units of the row's scale.
+    scales: Floats  # (head,)
+
+
+def head_size(edges: int) -> int:
+    """Solving takes time with the cube of the size, and so in proportion to the edges."""
+    return min(int(60 * edges ** (1 / 3)), LARGEST_HEAD)
+
+
+def solve(graph: Graph, hop: Hop) -> Ease:
+    degrees = graph.degrees(hop.reverse)
+    size = min(head_size(int(degrees.sum())), np.count_nonzero(degrees))
+    head = np.argsort(-degrees, kind="stable")[:size].astype(np.int32)
+    places = np.full(len(degrees), -1, np.int32)
+    places[head] = np.arange(size)
+    # A source with many edges says less about each two of them.
+    source_degrees = graph.degrees(hop.number)
+    shares = 1 / np.sqrt(np.maximum(source_degrees, 1))
+    shares *= source_degrees.sum() / max(shares @ source_degrees, 1)
+    gram = np.zeros((size, size), np.float32)
+    _add_pairs(graph.adjacency, hop.number, places, shares.astype(np.float32), gram)
+    gram[np.diag_indices(size)] += _PENALTY + _PENALTY_PER_EDGE * gram.diagonal()
+    weights, scales = np.empty((size, size), np.int8), np.empty(size, np.float32)
+    _quantise(_inverse(gram), weights, scales)
+    return Ease(head, places, weights, scales)
+
+
+def _inverse(gram: Floats) -> Floats:
+    """Only the lower triangle is read, and only that of the result is right."""
+    if len(gram) <= _LARGEST_FOR_NUMPY:
+        return np.asarray(np.linalg.inv(np.tril(gram) + np.tril(gram, -1).T), np.float32, order="C")
+    from scipy.linalg import lapack
+
+    factor = lapack.spotrf(gram.T, overwrite_a=True, clean=False)[0]
+    return np.ascontiguousarray(lapack.spotri(factor, overwrite_c=True)[0].T)
+
+
+@kernel
+def _add_pairs(adjacency: Adjacency, hop: int, places: Ints, shares: Floats, gram: Floats) -> None:
+    """Add each source's share for each two of its targets, in either triangle, and then fold into the lower."""
+    adjacency, own = borrowed(adjacency), np.empty(len(gram), np.uint32)
+    for source in range(len(shares)):
+        count = 0
+        for target in walked(adjacency, hop, source)[0]:
+            if places[target] >= 0:
+                own[count] = places[target]
+                count += 1
+                for earlier in range(count):
+                    gram[own[count - 1], own[earlier]] += shares[source]
+    for row in range(len(gram)):
+        for column in range(row):
+            gram[row, column] += gram[column, row]
+
+
+@kernel
+def _quantise(inverse: Floats, weights: Int8s, scales: Floats) -> None:
+    exact, diagonal = np.empty(len(inverse), np.float32), np.empty(len(inverse), np.float32)
+    for row in range(len(inverse)):
+        diagonal[row] = inverse[row, row]
+    for row in range(len(inverse)):
+        largest = np.float32(1e-20)
+        for column in range(len(inverse)):
+            exact[column] = 0 if column == row else -inverse[max(row, column), min(row, column)] / diagonal[column]
+            largest = max(largest, abs(exact[column]))
+        scales[row] = largest / 127
+        for column in range(len(inverse)):
+            weights[row, column] = np.rint(exact[column] / scales[row])
+
+
+@kernel
+def ease_scores(ease: Ease, linked: Ints, stride: int, leanings: Floats) -> Floats:
+    """(2, head): the sum of what the `linked` rows say, and the same sum with each weighed by its leaning."""
+    ease, sums = borrowed(ease), np.zeros((2, len(ease.head)), np.float32)
+    plain, leaning = sums[0], sums[1]
+    for at in range(len(linked)):
+        if linked[at] < len(ease.places) and ease.places[linked[at]] >= 0:
+            weights = ease.weights[ease.places[linked[at]]]
+            scale = np.float32(ease.scales[ease.places[linked[at]]] * stride)
+            leaning_scale = scale * leanings[at]
+            for column in range(len(weights)):
+                plain[column] += scale * np.float32(weights[column])
+                leaning[column] += leaning_scale * np.float32(weights[column])
+    return sums

@@ -1,0 +1,103 @@
+"""Choose the meta-paths of one hop's ranker, and how each is walked, within a budget for each query."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from hinsight_core.graph.enumeration import metapaths_between
+from hinsight_core.graph.graph import Graph
+from hinsight_core.graph.metapath import MetaPath
+from hinsight_core.graph.schema import Hop
+from hinsight_core.prep.discovery import usable_hops
+from hinsight_core.ranking.paths import MOST_HOPS, MOST_PULLED_EDGES, Routes
+from hinsight_core.ranking.pool import POOL_SIZE
+
+_MOST_METAPATHS = 20
+_MOST_CONSIDERED = 200
+_FEWEST_EDGES = 2000  # That a hop may follow.
+_MOST_EDGES = 20_000
+_TARGETS_PER_EDGE = 10  # A larger catalogue has a longer tail, which only walks reach.
+_OWN_EDGES_FACTOR = 3  # Meta-paths of the ranked edge type alone say the most, and get a larger budget.
+_BUDGETS_PER_QUERY = 20
+
+
+class Plan(NamedTuple):
+    metapaths: tuple[MetaPath, ...]
+    routes: Routes
+
+
+class _Way(NamedTuple):
+    metapath: MetaPath
+    is_pulled: bool
+    budget: int
+    cost: float
+
+
+class _Fans(NamedTuple):
+    """How many edges a hop has from the average row with any, and from a row that is picked by its edges."""
+
+    typical: float
+    biased: float
+
+
+class Planner:
+    def __init__(self, graph: Graph) -> None:
+        self._graph, self._hops = graph, usable_hops(graph)
+        self._fans, self._edges = {}, {}
+        for hop in self._hops:
+            degrees = graph.degrees(hop.number).astype(np.float64)
+            self._edges[hop.number] = edges = degrees.sum()
+            self._fans[hop.number] = _Fans(edges / np.count_nonzero(degrees), degrees @ degrees / edges)
+
+    def plan(self, hop: Hop) -> Plan:
+        """Shorter meta-paths go first, and then those whose rarest hop has the most edges."""
+        lengths = range(1, MOST_HOPS + 1)
+        found = metapaths_between(self._hops, hop.source_type, hop.target_type, lengths, _MOST_CONSIDERED)
+        found = [each for each in found if each.hops != (hop,) and not self._idles(each)]
+        found.sort(key=lambda each: (len(each), -min(self._edges[number] for number in each.numbers)))
+        found.sort(key=lambda each: not _is_own(each, hop))
+        budget = min(max(len(self._graph.nodes[hop.target_type]) // _TARGETS_PER_EDGE, _FEWEST_EDGES), _MOST_EDGES)
+        ways, left = [], float(_BUDGETS_PER_QUERY * budget)
+        for metapath in found:
+            way = self._way(metapath, hop, budget)
+            if way.cost <= left and len(ways) < _MOST_METAPATHS:
+                ways.append(way)
+                left -= way.cost
+        return Plan(tuple(way.metapath for way in ways), _routes(ways))
+
+    def _idles(self, metapath: MetaPath) -> bool:
+        """Whether it goes out and back where that can only return to the same node."""
+        return any(
+            back.number == out.reverse and self._fans[back.number].biased <= 1 for out, back in pairwise(metapath.hops)
+        )
+
+    def _way(self, metapath: MetaPath, ranked: Hop, budget: int) -> _Way:
+        """A last hop that fans out widely, as from a genre to its films, is cheaper to take from the candidates."""
+        first, *later = metapath.hops
+        budget *= _OWN_EDGES_FACTOR if _is_own(metapath, ranked) else 1
+        edges = [self._fans[first.number].typical]
+        for hop in later:
+            rows = min(edges[-1], budget, self._edges[hop.number] / self._fans[hop.number].typical)
+            edges.append(rows * self._fans[hop.number].biased)
+        back = self._fans[metapath.hops[-1].reverse]
+        is_pulled = bool(later) and edges[-1] > 4 * budget and back.typical <= MOST_PULLED_EDGES / 3
+        # The ranked hop itself is always walked forwards, since that is what finds candidates.
+        is_pulled &= metapath.hops[-1] != ranked
+        cost = sum(min(each, budget) for each in edges[: len(edges) - is_pulled])
+        return _Way(metapath, is_pulled, budget, cost + is_pulled * POOL_SIZE * back.typical)
+
+
+def _is_own(metapath: MetaPath, hop: Hop) -> bool:
+    return all(each.edge_type == hop.edge_type for each in metapath.hops)
+
+
+def _routes(ways: list[_Way]) -> Routes:
+    hops, pulls = np.full((len(ways), MOST_HOPS), -1, np.int32), np.full((len(ways), 2), -1, np.int32)
+    for at, (metapath, is_pulled, _, _) in enumerate(ways):
+        pushed = len(metapath) - is_pulled
+        hops[at, :pushed] = metapath.numbers[:pushed]
+        if is_pulled:
+            pulls[at] = metapath.hops[-1].number, metapath.hops[-1].reverse
+    returns = [way.metapath.hops[-1].source_type == way.metapath.source_type for way in ways]
+    return Routes(hops, pulls, np.array(returns, np.bool_), np.array([way.budget for way in ways], np.int64))

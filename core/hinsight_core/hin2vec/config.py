@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from hinsight_core.errors import InvalidInput
 from hinsight_core.graph.metapath import MOST_HOPS, MetaPath, parse_metapath
 from hinsight_core.graph.schema import Schema
 
@@ -12,19 +13,19 @@ MOST_METAPATHS = 1024
 SPARE_DIMENSIONS = 16  # The spectral start tracks this many more eigenvectors than it keeps.
 SPECTRAL_PRODUCTS = 24
 
-_MOST_STEPS_A_NODE = 256
-_FEWEST_STEPS_A_NODE = 64
+_MOST_STEPS_A_NODE = 128
+_FEWEST_STEPS_A_NODE = 32
 _STEP_BUDGET = 16_000_000
-_RANDOM_START_FACTOR = 5
+_RANDOM_START_FACTOR = 10
 
 
 class Hin2VecConfig(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     dimensions: int = Field(128, ge=2, le=1024, description="Length of each node vector.")
     negatives: int = Field(5, ge=1, le=20, description="Negative samples for each positive one.")
     learning_rate: float | None = Field(
-        None, gt=0, le=1000, description="The first rate, which falls linearly. By default it suits `start`."
+        None, ge=1e-6, le=1000, description="The first rate, which falls linearly. By default it suits `start`."
     )
-    walk_length: int = Field(32, ge=1, le=5120, description="Steps in each random walk.")
+    walk_length: int = Field(8, ge=1, le=5120, description="Steps in each random walk.")
     walks_per_node: int | None = Field(
         None, ge=1, le=10_000, description="Walks from each node. By default, fewer on larger graphs."
     )
@@ -57,7 +58,11 @@ class Hin2VecConfig(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False)
 
     def check(self, schema: Schema) -> None:
         """Raise InvalidInput unless the options fit a graph with this schema."""
-        self.given_metapaths(schema)
+        longest = max(map(len, self.given_metapaths(schema)), default=self.max_hops)
+        if longest > self.walk_length:
+            raise InvalidInput(
+                f"A walk of {self.walk_length} steps holds no meta-path of {longest} hops; raise hin2vec.walk_length."
+            )
 
     def given_metapaths(self, schema: Schema) -> list[MetaPath]:
         return sorted({parse_metapath(schema, text) for text in self.metapaths or ()})
@@ -68,7 +73,7 @@ class Hin2VecConfig(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False)
 
     @property
     def first_rate(self) -> float:
-        return self.learning_rate or (0.008 if self.start == "spectral" else 0.025)
+        return self.learning_rate or (0.003 if self.start == "spectral" else 0.025)
 
     def walk_count(self, nodes: int) -> int:
         """How many walks start from each node."""

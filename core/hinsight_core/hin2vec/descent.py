@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hinsight_core.arrays import Floats, Ints
+from hinsight_core.arrays import Floats, Ints, Longs
 from hinsight_core.compiled import inlined, kernel
 from hinsight_core.hin2vec.config import Hin2VecConfig
 from hinsight_core.hin2vec.paths import SKIPPED
@@ -22,8 +22,11 @@ from hinsight_core.hin2vec.simd import (
     total,
 )
 
-STEADY_STRIDE = 61  # Steady gates learn from one sample in this many.
-STEADY_SHARE = 1.0  # Of the learning rate, on those samples.
+# Steady gates learn from one sample in STRIDE. A gate's rate is PACE * dimensions / (PATIENCE + its steps so far), so
+# it settles alike on small and large graphs, and for rare and frequent meta-paths.
+STEADY_STRIDE = 31
+STEADY_PACE = 10.0
+STEADY_PATIENCE = 100
 
 _AHEAD = 3
 _LOGIT_LIMIT = 8
@@ -38,11 +41,11 @@ class Rule(NamedTuple):
     offset: float
     binary: bool
     gate_stride: int
-    gate_share: float
+    gate_pace: float  # 0 if gates learn at the rate of the node vectors.
 
     @staticmethod
     def of(config: Hin2VecConfig) -> "Rule":
-        pace = (STEADY_STRIDE, STEADY_SHARE) if config.steady_gates else (1, 1.0)
+        pace = (STEADY_STRIDE, STEADY_PACE * config.dimensions) if config.steady_gates else (1, 0.0)
         return Rule(config.logit_offset, config.gate == "step", *pace)
 
 
@@ -54,17 +57,18 @@ def gates_of(path_vectors: Floats, binary: bool) -> Floats:
 class Learner:
     """One thread's work. It has its own copy of the gates, which all samples read and would otherwise fight over."""
 
-    def __init__(self, vectors: Floats, path_vectors: Floats, rule: Rule) -> None:
+    def __init__(self, vectors: Floats, path_vectors: Floats, earlier_counts: Longs, rule: Rule) -> None:
         self._vectors, self._rule = vectors, rule
         self.path_vectors = path_vectors.copy()
         self._gates = aligned_rows(*path_vectors.shape)
         self._gates[:, : path_vectors.shape[1]] = gates_of(path_vectors, rule.binary)
+        self._gate_steps = earlier_counts // rule.gate_stride
         self._scratch = aligned_rows(2, vectors.shape[1])
         self.counts = np.zeros(len(path_vectors), np.int64)
         self.loss_sum, self.loss_count = 0.0, 0
 
     def learn(self, samples: Ints, rate: float) -> None:
-        arrays = self._vectors, self.path_vectors, self._gates, self._scratch
+        arrays = self._vectors, self.path_vectors, self._gates, self._gate_steps, self._scratch
         self.loss_sum += _descend(*arrays, samples, np.float32(rate), self._rule)
         self.loss_count += -(-len(samples) // self._rule.gate_stride)
         self.counts += np.bincount(samples[:, PATH], minlength=len(self.counts))
@@ -79,26 +83,34 @@ def _sigmoid(logit: np.float32) -> np.float32:
 
 @kernel
 def _descend(
-    vectors: Floats, path_vectors: Floats, gates: Floats, scratch: Floats, samples: Ints, rate: np.float32, rule: Rule
+    vectors: Floats,
+    path_vectors: Floats,
+    gates: Floats,
+    gate_steps: Longs,
+    scratch: Floats,
+    samples: Ints,
+    rate: np.float32,
+    rule: Rule,
 ) -> float:
     """Take a step on each sample. Returns the summed loss of those that the gates learn from."""
     width, columns = vectors.shape[1], samples.shape[1]
     offset = np.float32(rule.offset)
-    errors = np.zeros(columns, np.float32)
+    rows, steps = np.empty(columns, np.int64), np.empty(columns, np.float32)  # Of the target and its kept negatives.
     gated, gradient = 0, 1  # The rows of `scratch`.
     loss, until_gates = 0.0, 0
     for at in range(len(samples)):
         if at + _AHEAD < len(samples):
-            for column in range(TARGET, columns):
-                coming = samples[at + _AHEAD, column]
-                if coming != samples[at + _AHEAD - 1, column]:
-                    for line in range(width // LINE):
-                        prefetch(vectors, max(coming, 0), line * LINE)
+            # Two rows are new to the cache: the target, and the one negative that the sample before did not have.
+            fresh = samples[at + _AHEAD, TARGET + 1]
+            for line in range(width // LINE):
+                prefetch(vectors, samples[at + _AHEAD, TARGET], line * LINE)
+                prefetch(vectors, max(fresh, 0), line * LINE)
 
         path, anchor = samples[at, PATH], samples[at, ANCHOR]
         for block in range(width // BLOCK):
             first = block * BLOCK
             store(scratch, gated, first, multiply(load(vectors, anchor, first), load(gates, path, first)))
+        kept = np.uint64(0)  # Unsigned indices spare the check for negative ones.
         for column in range(TARGET, columns):
             row = samples[at, column]
             if row != SKIPPED:
@@ -106,17 +118,17 @@ def _descend(
                 for block in range(width // BLOCK):
                     first = block * BLOCK
                     products = multiply_add(load(scratch, gated, first), load(vectors, row, first), products)
-                errors[column] = np.float32(column == TARGET) - _sigmoid(total(products) + offset)
+                rows[kept] = row
+                steps[kept] = rate * (np.float32(column == TARGET) - _sigmoid(total(products) + offset))
+                kept += np.uint64(1)
 
         for block in range(width // BLOCK):
             first = block * BLOCK
             gated_anchor, pull = load(scratch, gated, first), spread(0)
-            for column in range(TARGET, columns):
-                row = samples[at, column]
-                if row != SKIPPED:
-                    step, other = spread(rate * errors[column]), load(vectors, row, first)
-                    pull = multiply_add(step, other, pull)
-                    store(vectors, row, first, multiply_add(step, gated_anchor, other))
+            for place in range(kept):
+                step, other = spread(steps[place]), load(vectors, rows[place], first)
+                pull = multiply_add(step, other, pull)
+                store(vectors, rows[place], first, multiply_add(step, gated_anchor, other))
             before = load(vectors, anchor, first)
             store(vectors, anchor, first, multiply_add(pull, load(gates, path, first), before))
             if until_gates == 0:
@@ -125,15 +137,16 @@ def _descend(
         if until_gates == 0:
             until_gates = rule.gate_stride
             likelihood = 1.0
-            for column in range(TARGET, columns):
-                if samples[at, column] != SKIPPED:
-                    likelihood *= 1 - abs(errors[column])
+            for place in range(kept):
+                likelihood *= 1 - abs(steps[place] / rate)
             loss -= np.log(likelihood)
+            share = np.float32(rule.gate_pace / (STEADY_PATIENCE + gate_steps[path]) / rate if rule.gate_pace else 1)
+            gate_steps[path] += 1
             for dimension in range(path_vectors.shape[1]):
                 # A step has no slope, so both kinds of gate learn through the sigmoid's.
                 weight = path_vectors[path, dimension]
                 soft = _sigmoid(weight)
-                weight += np.float32(rule.gate_share) * scratch[gradient, dimension] * soft * (np.float32(1) - soft)
+                weight += share * scratch[gradient, dimension] * soft * (np.float32(1) - soft)
                 path_vectors[path, dimension] = weight
                 gates[path, dimension] = np.float32(weight > 0) if rule.binary else _sigmoid(weight)
         until_gates -= 1

@@ -163,7 +163,7 @@ def _read(
 ) -> int:
     """Fill `samples`, and return how many there are.
 
-    A sample's negatives are the latest draws from its pool, of which one is new. Each draw so serves several samples,
+    A sample's negatives are the latest draws from its pool, and the first is new. Each draw so serves several samples,
     from different walks, for one fetch of its vector.
     """
     nodes, hops = walks
@@ -171,7 +171,7 @@ def _read(
     starts, edges = network.starts, network.edges
     negatives = samples.shape[1] - TARGET - 1
     latest = np.empty((len(first_node) - 1, negatives), np.int32)
-    oldest = np.full(len(latest), -1, np.int64)
+    is_filled = np.zeros(len(latest), np.bool_)
     paths = np.empty(_ABREAST, np.int32)
     count = 0
     for first_walk in range(0, nodes.shape[1], _ABREAST):
@@ -200,12 +200,14 @@ def _read(
                     samples[count, ANCHOR], samples[count, TARGET] = anchor + anchor_shift, target + shift
 
                     pool = pool_after[last_hop]
-                    for _ in range(negatives if oldest[pool] < 0 else 1):
+                    for _ in range(1 if is_filled[pool] else negatives):
                         state, die, coin = _random(state)
                         drawn = first_node[pool] + (die * (first_node[pool + 1] - first_node[pool]) >> 31)
                         other = aliases[drawn, 1]
-                        oldest[pool] = oldest[pool] + 1 if oldest[pool] + 1 < negatives else 0
-                        latest[pool, oldest[pool]] = drawn if coin < aliases[drawn, 0] else other
+                        drawn = drawn if coin < aliases[drawn, 0] else other
+                        for at in range(negatives):
+                            latest[pool, at], drawn = drawn, np.int64(latest[pool, at])
+                    is_filled[pool] = True
                     for at in range(negatives):
                         drawn = latest[pool, at]
                         is_false = (drawn == anchor) | (drawn == target)

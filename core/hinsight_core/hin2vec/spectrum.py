@@ -16,30 +16,38 @@ from hinsight_core.progress import Progress, Training
 Result = TypeVar("Result")
 
 _STAGE = "spectral start"
-_DAMPING = 0.25  # This share of the mean degree is added to each, so that small components do not fill the spectrum.
-_SHIFT = 0.4  # Added to each eigenvalue, so that those near -1 fade.
+_DAMPING = 4.0  # Added to each degree, so that small components and thin branches do not fill the spectrum.
 _PRODUCTS_A_ROUND = 4
-_LENGTH = 1.5
-_PIECE_WORK = 400_000_000  # Multiply-adds of a thread between two reports.
+_CHEBYSHEV_ROOTS = (1 - np.cos(np.pi * (np.arange(_PRODUCTS_A_ROUND) + 0.5) / _PRODUCTS_A_ROUND)) / 2  # In (0, 1).
+_SMOOTHING_SHIFT = 0.4
+_MEAN_LENGTH = 1.5
+_LENGTH_POWER = 0.3  # A row's length says how well the spectrum knows its node. This much of it is kept.
+_SHORTEST = 0.2  # Of the mean length.
+_GUESS_NOISE = 0.1  # Keeps the columns of a guess independent.
+_AXIS_EDGES = 32_768
+_PIECE_WORK = 400_000_000  # Multiply-adds in a piece of rows.
 _AHEAD = 6
 
 
-def spectral_start(network: Network, dimensions: int, rng: np.random.Generator, threads: int) -> Training[Floats]:
-    """A padded row of length `_LENGTH` for each node with an edge, and zeros for the others."""
+def spectral_start(
+    network: Network, dimensions: int, rng: np.random.Generator, threads: int, guess: Floats | None = None
+) -> Training[Floats]:
+    """A padded row for each node with an edge, and zeros for the others.
+
+    Vectors from a graph with most of the same edges, as a `guess`, halve the work.
+    """
     has_edge = network.degrees > 0
     rank = min(dimensions + SPARE_DIMENSIONS, int(has_edge.sum()))
     space = _Subspace(network, rank, threads)
     for rows in space.pieces:
         space.basis[rows, :rank] = (rng.random((rows.stop - rows.start, rank), np.float32) - 0.5) * has_edge[rows, None]
+        if guess is not None:
+            known = space.basis[rows, : min(rank, dimensions)]
+            degrees = network.degrees[rows, None] / network.degrees.mean()
+            known *= _GUESS_NOISE
+            known += guess[rows, : known.shape[1]] * np.sqrt(degrees * dimensions)
         yield Progress(_STAGE, 0)
-
-    for product in range(1, SPECTRAL_PRODUCTS + 1):
-        space.fraction = product / (SPECTRAL_PRODUCTS + 1)
-        yield from space.each(partial(space.multiply, _SHIFT))
-        space.basis, space.image = space.image, space.basis
-        if product % _PRODUCTS_A_ROUND == 0:
-            gram = yield from space.inner_products(space.basis)
-            yield from space.transform(_whitening(gram))
+    yield from _converge(space, SPECTRAL_PRODUCTS // _PRODUCTS_A_ROUND // (1 if guess is None else 2))
 
     yield from space.each(partial(space.multiply, 0.0))
     values, rotation = np.linalg.eigh((yield from space.inner_products(space.image)))
@@ -48,13 +56,52 @@ def spectral_start(network: Network, dimensions: int, rng: np.random.Generator, 
     projection = (rotation[:, order] * np.maximum(values[order], 1e-3)).astype(np.float32)
     del space.image
     vectors = aligned_rows(len(has_edge), dimensions)
+    yield from space.each(lambda rows: np.matmul(space.basis[rows, :rank], projection, out=vectors[rows, : len(order)]))
+    del space.basis
 
-    def project(rows: slice) -> None:
-        part = space.basis[rows, :rank] @ projection
-        vectors[rows, : len(order)] = part * (_LENGTH / np.maximum(np.linalg.norm(part, axis=1, keepdims=True), 1e-30))
-
-    yield from space.each(project)
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    wanted = lengths**_LENGTH_POWER
+    wanted = _MEAN_LENGTH * np.maximum(wanted / max(wanted[has_edge].mean(), 1e-20), _SHORTEST)
+    vectors *= (wanted / np.maximum(lengths, 1e-20))[:, None]
+    if (axes := _axes(network, vectors[:, :dimensions], rng)) is not None:
+        turned = vectors[:, :dimensions]
+        yield from space.each(lambda rows: np.matmul(turned[rows], axes, out=turned[rows]))
     return vectors
+
+
+def _axes(network: Network, vectors: Floats, rng: np.random.Generator) -> Floats | None:
+    """A rotation after which each dimension belongs to few relations, since a gate can only pick whole dimensions.
+
+    The eigenvectors of an uneven sum of the relations' covariances come near to diagonalising each of them.
+    """
+    places = np.sort(rng.integers(len(network.edges), size=min(_AXIS_EDGES, 4 * len(network.edges))))
+    hops, targets = network.edges[places].T
+    relations, relation_of = np.unique(hops // 2, return_inverse=True)
+    if len(relations) == 1:
+        return None
+    factors = np.linspace(-1, 1, len(relations), dtype=np.float32)[relation_of, None]
+    covariance = (vectors[np.searchsorted(network.starts, places, side="right") - 1] * factors).T @ vectors[targets]
+    return np.asarray(np.linalg.eigh(covariance + covariance.T)[1], np.float32)
+
+
+def _converge(space: "_Subspace", rounds: int) -> Training[None]:
+    """Turn the basis towards the leading eigenvectors, and leave it orthonormal.
+
+    A round multiplies it by the Chebyshev polynomial that is smallest between -1 and the lowest eigenvalue that it
+    holds so far. The last round only smooths, which gives like rows to linked nodes that no leading eigenvector covers.
+    """
+    lowest = 0.0
+    for done in range(rounds):
+        space.fraction = done / rounds
+        for at, root in enumerate(_CHEBYSHEV_ROOTS.tolist()):
+            shift = 1 - root * (1 + lowest) if done < rounds - 1 else _SMOOTHING_SHIFT
+            yield from space.each(partial(space.multiply, shift))
+            if done and not at:
+                # Whitening puts the weakest directions first, so these are Rayleigh quotients of the lowest values.
+                quotients = yield from space.inner_products(space.image, SPARE_DIMENSIONS // 2)
+                lowest = max(float(quotients.diagonal().mean()) - shift, 0.0)
+            space.basis, space.image = space.image, space.basis
+        yield from space.transform(_whitening((yield from space.inner_products(space.basis))))
 
 
 def _whitening(gram: Doubles) -> Floats:
@@ -69,7 +116,7 @@ class _Subspace:
     def __init__(self, network: Network, rank: int, threads: int) -> None:
         self._network, self._rank, self._threads = network, rank, threads
         degrees = network.degrees
-        self._scales = 1 / np.sqrt(degrees + np.float32(_DAMPING * degrees[degrees > 0].mean(dtype=float)))
+        self._scales = 1 / np.sqrt(degrees + np.float32(_DAMPING))
         self.basis, self.image = aligned_rows(len(degrees), rank), aligned_rows(len(degrees), rank)
         self.fraction = 0.0
         work = (8 * network.starts + rank * np.arange(len(network.starts))) * rank
@@ -89,9 +136,10 @@ class _Subspace:
         matrix = network.starts, network.edges, network.strengths, self._scales
         _multiply(*matrix, shift, self.basis, self.image, rows.start, rows.stop)
 
-    def inner_products(self, other: Floats) -> Training[Doubles]:
-        parts = yield from self.each(lambda rows: self.basis[rows, : self._rank].T @ other[rows, : self._rank])
-        return np.asarray(sum(parts, np.zeros((self._rank, self._rank))))
+    def inner_products(self, other: Floats, most_columns: int | None = None) -> Training[Doubles]:
+        columns = min(most_columns or self._rank, self._rank)
+        parts = yield from self.each(lambda rows: self.basis[rows, :columns].T @ other[rows, :columns])
+        return np.asarray(sum(parts, np.zeros((columns, columns))))
 
     def transform(self, matrix: Floats) -> Training[None]:
         rank = self._rank

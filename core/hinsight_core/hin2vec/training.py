@@ -24,6 +24,7 @@ from hinsight_core.progress import Progress, Training, between
 
 _STAGE = "node vectors"
 _START_SHARE = 0.3  # Of the progress.
+_PIECE_NODES = 50_000
 _TRIAL_STEPS = 65_536
 _BATCH_WORK = 20_000_000  # Samples times their rows times dimensions: a few milliseconds.
 _BATCHES_A_ROUND = 16
@@ -39,6 +40,7 @@ def train(
 ) -> Training[Embedding]:
     """`graph` has no patch. `start` was trained with the same options on the same nodes and most of the edges."""
     yield Progress(_STAGE, 0)
+    config.check(graph.schema)
     given = config.given_metapaths(graph.schema)
     hops = {number for path in given for hop in path.hops for number in (hop.number, hop.reverse)}
     network = build_network(graph, hops or graph.schema.hops, config.damp_weights)
@@ -51,8 +53,10 @@ def train(
     with threadpool_limits(1, "blas"):
         vectors = yield from between(0, _START_SHARE, _first_vectors(graph, network, config, rng, threads, start))
     descent = Descent(graph, network, config, rng)
-    walks = config.walk_count(len(descent.origins)) * (_CONTINUED_SHARE if start else 1)
-    path_vectors = _first_path_vectors(descent.table, config, rng, start)
+    # A spectral start is found anew, on other axes, so only a random one carries on from the old gates.
+    resumed = start if config.start == "random" else None
+    walks = config.walk_count(len(descent.origins)) * (_CONTINUED_SHARE if resumed else 1)
+    path_vectors = _first_path_vectors(descent.table, config, rng, resumed)
     counts = yield from between(_START_SHARE, 1, descent.run(vectors, path_vectors, int(np.ceil(walks)), threads))
     return _embedding(graph, network, config, vectors, descent.table.paths, path_vectors, counts)
 
@@ -68,25 +72,26 @@ def _first_vectors(
     """Padded rows: one for each node, and with separate matrices as many again."""
     count, dimensions = len(network.degrees), config.dimensions
     copies = 2 if config.matrices == "separate" else 1
-    if start is None and config.start == "spectral":
-        spectral = yield from spectral_start(network, dimensions, rng, threads)
+    if config.start == "spectral":
+        spectral = yield from spectral_start(network, dimensions, rng, threads, start.vectors if start else None)
         if copies == 1:
             return spectral
+        vectors = aligned_rows(2 * count, dimensions)
+        vectors[:count] = vectors[count:] = spectral
+        return vectors
+
     vectors = aligned_rows(copies * count, dimensions)
-    for copy, matrix in enumerate(np.split(vectors[:, :dimensions], copies)):
-        if start is None and config.start == "spectral":
-            matrix[:] = spectral[:, :dimensions]
-            continue
+    for is_last_end, matrix in enumerate(np.split(vectors[:, :dimensions], copies)):
         for node_type, first, last in zip(graph.nodes, network.first_node, network.first_node[1:], strict=False):
-            for begin in range(first, last, 50_000):
-                nodes = np.arange(begin, min(begin + 50_000, last))
+            for begin in range(first, last, _PIECE_NODES):
+                nodes = np.arange(begin, min(begin + _PIECE_NODES, last))
                 part = (rng.random((len(nodes), dimensions), np.float32) - 0.5) / dimensions
                 if start is not None:
                     known = NodeVectors(start, graph)
-                    read = (known.as_last_end if copy else known.of)(node_type, (nodes - first).astype(np.int32))
+                    read = (known.as_last_end if is_last_end else known.of)(node_type, nodes - first)
                     part += read if start.rotation is None else read @ start.rotation.T
                 matrix[nodes] = part * (network.degrees[nodes, None] > 0)
-                yield Progress(_STAGE, begin / count)
+                yield Progress(_STAGE, (is_last_end + begin / count) / copies)
     return vectors
 
 
@@ -126,7 +131,7 @@ class Descent:
         batches = self._batches(walks_per_node, vectors.shape[1])
         rngs = self._rng.spawn(threads)
         while todo := list(islice(batches, threads * _BATCHES_A_ROUND)):
-            learners = [Learner(vectors, path_vectors, Rule.of(self._config)) for _ in range(threads)]
+            learners = [Learner(vectors, path_vectors, counts, Rule.of(self._config)) for _ in range(threads)]
             queue = iter(todo)
             map_in_threads(partial(self._work, queue), zip(learners, rngs, strict=True), threads)
             # Each thread's change is weighed by its share of a gate's samples.

@@ -1,0 +1,1 @@
+"""The two evaluations of the HIN2Vec paper: node classification and link prediction."""

@@ -25,8 +25,7 @@ ENV PATH=/opt/hinsight/bin:$PATH \
 USER 10001
 
 # Compile the kernels now, so that containers start quickly.
-RUN python -c "from hinsight.serving.warmup import warm_up; warm_up()" \
-    && python -c "from hinsight.formats.warmup import warm_up_reading; warm_up_reading()"
+RUN python -c "from hinsight.serving.warmup import warm_up; warm_up()"
 
 VOLUME /var/lib/hinsight
 EXPOSE 8000

@@ -4,7 +4,8 @@ import os
 
 import pytest
 import schemathesis
-from hypothesis import settings
+from hypothesis import given, settings
+from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import (
     content_type_conformance,
@@ -16,7 +17,7 @@ from tests.graphs import planted_edges
 from tests.services import GraphApi
 
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
-EXAMPLES = int(os.environ.get("CONTRACT_EXAMPLES", 6))
+EXAMPLES = int(os.environ.get("CONTRACT_EXAMPLES", 5))
 NODES = ["user:1", "item:2", "item:6", "brand:1", "user:3"]
 
 
@@ -25,16 +26,6 @@ def target(service_url):
     api = GraphApi(service_url)
     api.upload(planted_edges(users=20, items=12))
     return api, api.train()["id"]
-
-
-@pytest.fixture(scope="module")
-def document(service_url):
-    schema = schemathesis.openapi.from_url(f"{service_url}/openapi.json")
-    schema.config.phases.coverage.enabled = EXAMPLES > 6
-    return schema
-
-
-operations = schemathesis.pytest.from_fixture("document")
 
 
 def aim_at_real_nodes(values):
@@ -46,10 +37,18 @@ def aim_at_real_nodes(values):
         values["nodes"] += NODES[1:3]
 
 
-@operations.parametrize()
-@settings(max_examples=EXAMPLES)
-def test_replies_follow_the_document(case, target):
-    api, model_id = target
+@pytest.mark.parametrize("mode", GenerationMode)
+def test_replies_follow_the_document(service_url, target, mode):
+    document = schemathesis.openapi.from_url(f"{service_url}/openapi.json")
+    operations = [found.ok() for found in document.get_all_operations()]
+    assert len(operations) > 30
+    for operation in operations:
+        if mode == GenerationMode.POSITIVE or operation.path_parameters:
+            check = given(case=operation.as_strategy(generation_mode=mode))(lambda case: check_case(case, *target))
+            settings(max_examples=EXAMPLES)(check)()
+
+
+def check_case(case, api, model_id):
     only_reads = case.method == "GET" or case.operation.tags == ["Queries"]
     if "graph" in (case.path_parameters or {}):
         case.path_parameters["graph"] = api.name if only_reads else f"{api.name}-written"

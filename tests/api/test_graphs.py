@@ -85,7 +85,7 @@ def test_exports_upload_to_the_same_graph(graph, service_url):
     awkward = [("user:New York, NY", "follows", "user:=1+1", 0.1), ("user:007", "follows", "user:x:y", 0)]
     graph.upload(RATED + awkward, directed="follows")
     graph.post("/nodes", nodes=[{"type": "movie", "id": "1", "name": '"Crocodile" Dundee'}])
-    for file_format in ("csv", "tsv", "jsonl"):
+    for file_format in ("csv", "tsv", "jsonl", "parquet"):
         copy = GraphApi(service_url)
         for source, target in (("/edges", "/edges"), ("/nodes/export", "/nodes")):
             copy.send("POST", target, content=graph.send("GET", source, params={"format": file_format}).content)

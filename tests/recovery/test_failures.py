@@ -165,7 +165,7 @@ def test_a_full_disk_gives_503_and_passes(running, shop):
         for folder in folders:
             if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=4k", "full", folder], check=False).returncode:
                 pytest.skip("Only root can mount a tiny disk.")
-        assert "No space left" in shop.upload(large, status=503)["detail"]
+        assert "disk has no room" in shop.upload(large, status=503)["detail"]
         newer = shop.train(seed=1, **ONLY_VECTORS)
         assert shop.get("/vectors", node="user:1")["model"] == live["id"]
     finally:

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import logging
+import os
 import signal
 import sys
 import threading
@@ -16,7 +17,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
-from hinsight.api import contents, edges, graphs, models, monitoring, nodes, problems, queries
+from hinsight.api import contents, edges, graphs, models, monitoring, nodes, problems, queries, rankings
 from hinsight.api import map as vector_map
 from hinsight.api.console import add_console
 from hinsight.api.service import Service
@@ -45,7 +46,7 @@ def create_app(settings: Settings) -> FastAPI:
     )
     app.state.service = Service(settings)
     # Routes are tried in order, so the busiest come first.
-    for module in (queries, edges, nodes, models, contents, vector_map, graphs):
+    for module in (queries, edges, nodes, models, contents, rankings, vector_map, graphs):
         app.include_router(module.router)
     app.include_router(monitoring.health)
     app.include_router(monitoring.metrics)
@@ -88,7 +89,12 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
 
 
 def _warm_up(service: Service) -> None:
-    warm_up()
+    try:
+        warm_up()
+    except Exception:
+        # A process that can never be ready must not look as if it were still starting.
+        log.exception("The kernels do not run on this machine.")
+        os._exit(1)
     # The collector need never look at the libraries' objects again. A full pass over them takes 100 ms.
     gc.freeze()
     service.is_warm = True

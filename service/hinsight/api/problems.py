@@ -46,6 +46,7 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
     status: {"description": meaning, "content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}}
     for status, meaning in _STATUSES.values()
 }
+DOCUMENTED[400] = {"description": "Not valid HTTP, or a URL of over 64 KiB; use POST.", "content": {"text/plain": {}}}
 
 
 def problem(status: int, detail: str, facts: dict[str, object] | None = None) -> Response:

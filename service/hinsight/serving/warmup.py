@@ -1,5 +1,6 @@
 """Ask every kind of question of a tiny model, so that no user waits for a kernel to compile or load."""
 
+from hinsight.formats.warmup import warm_up_reading
 from hinsight.serving import links, relevance, vectors
 from hinsight.serving import questions as ask
 from hinsight.serving.served import Served
@@ -8,6 +9,7 @@ from hinsight_core.model.warmup import SCHEMA, sample_changes, sample_model
 
 
 def warm_up() -> None:
+    warm_up_reading()
     served = Served("sample", View(sample_model()).patched(SCHEMA, sample_changes(60, 100)), 0, 0)
     users = served.view.graph.nodes["user"]
     for user in (f"user:{users.id(0)}", f"user:{users.id(len(users) - 1)}"):

@@ -10,7 +10,6 @@ from typing import IO, Literal
 import psycopg
 import sqlalchemy as sa
 from alembic import command
-from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from psycopg import sql
@@ -18,6 +17,7 @@ from pydantic import BaseModel, ValidationError
 
 from hinsight.storage import tables
 from hinsight.storage.database import driver, open_engine, snapshot
+from hinsight.storage.migrating import alembic_config
 from hinsight_core.errors import Conflict, InvalidInput, listing
 
 _MANIFEST = "hinsight.json"
@@ -75,7 +75,7 @@ def restore(url: str, file: IO[bytes]) -> Manifest:
                             rows.write(block)
                 # Postgres alters no table whose deferred checks are still pending.
                 connection.execute(sa.text("SET CONSTRAINTS ALL IMMEDIATE"))
-                command.upgrade(_alembic(connection), "head")
+                command.upgrade(alembic_config(connection), "head")
             return manifest
     except (zipfile.BadZipFile, KeyError, ValidationError, psycopg.DataError, psycopg.IntegrityError) as error:
         raise InvalidInput(
@@ -90,21 +90,15 @@ def _create_tables(connection: sa.Connection, revision: str) -> None:
         raise Conflict("The backup was made by a newer hinsight; upgrade this one.")
     if _revision_of(connection) not in (None, revision):
         raise Conflict("The database was set up by another release than the backup's. Restore into a new database.")
-    command.upgrade(_alembic(connection), revision)
+    command.upgrade(alembic_config(connection), revision)
     connection.execute(sa.text("LOCK TABLE graphs IN EXCLUSIVE MODE"))
     if names := _graph_names(connection):
         raise Conflict(f"The database already holds {listing(names)}. Restore into a new database or data folder.")
 
 
-def _alembic(connection: sa.Connection | None) -> Config:
-    config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", "hinsight_migrations:.")
-    return config
-
-
 def _known_revisions() -> list[str]:
     """Newest first."""
-    return [script.revision for script in ScriptDirectory.from_config(_alembic(None)).walk_revisions()]
+    return [script.revision for script in ScriptDirectory.from_config(alembic_config(None)).walk_revisions()]
 
 
 def _revision_of(connection: sa.Connection) -> str | None:

@@ -29,7 +29,7 @@ def project(vectors: Floats) -> Floats:
     for rate in np.linspace(1, 0, _ROUNDS, endpoint=False, dtype=np.float32):
         strangers = rng.integers(len(points), size=(_PUSHES, len(points)))
         points += rate * (_pull(points, neighbors) + _push(points, strangers))
-    points = _fitted(points)
+    points = _fitted(_gathered(points))
     return np.stack([points.real, points.imag], axis=1).astype(np.float32)
 
 
@@ -65,6 +65,14 @@ def _push(points: np.ndarray, strangers: np.ndarray) -> np.ndarray:
     gaps = points - points[strangers]
     squares = gaps.real**2 + gaps.imag**2
     return np.asarray((gaps * (0.25 / ((0.01 + squares) * (1 + squares)))).sum(axis=0))
+
+
+def _gathered(points: np.ndarray) -> np.ndarray:
+    """Bring the farthest tenth nearer, as a few remote clusters would leave the rest little room."""
+    points = points - complex(np.median(points.real), np.median(points.imag))
+    radii = np.maximum(np.abs(points), 1e-6)
+    rim = np.quantile(radii, 0.9)
+    return np.asarray(points * np.minimum(1, (rim + 0.3 * (radii - rim)) / radii))
 
 
 def _fitted(points: np.ndarray) -> np.ndarray:

@@ -46,6 +46,7 @@ async function show() {
 
 /** A view gets the graph, its live model, the address's parameters, and a signal that fires when it is left. */
 async function render({ graph: name, view: viewName, params }, signal) {
+  assignColors([]);
   if (!name) return viewName === "upload" ? uploadView({ graph: null, params, signal }) : homeView({ signal });
   const view = VIEWS.get(viewName);
   if (!view) return empty("There is no such page", "Choose one of the views above.");

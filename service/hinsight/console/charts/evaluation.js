@@ -12,19 +12,21 @@ const METRICS = {
   ndcg10: ["NDCG@10", "How near the top of the first ten the held-out edges come."],
   recall10: ["Recall@10", "The share of held-out edges that are among the first ten."],
   recall100: ["Recall@100", "The share of held-out edges that are among the first hundred."],
-  map: ["Mean average precision", "How high all the held-out edges rank."],
-  coverage: ["Coverage", "The share of nodes that are recommended to anyone."],
+  map: ["Mean average precision", "How high the held-out edges rank among the first hundred."],
+  coverage: ["Coverage", "The share of candidates that reach the first ten of any evaluated node."],
 };
 
 export function evaluationCard(model) {
   const title = "Against the baselines";
-  if (!model.evaluation?.length) {
+  const entries = (model.evaluation ?? []).filter((entry) => entry.nodes > 0);
+  entries.sort((one, other) => other.nodes - one.nodes);
+  if (!entries.length) {
     return card({ title }, empty("Not evaluated", "The model ranks no edge type that has enough edges to hold out."));
   }
   const body = h("div", { class: "stack" });
 
   function show(metric) {
-    const charts = model.evaluation.map((entry) => comparison(entry, metric));
+    const charts = entries.map((entry) => comparison(entry, metric));
     const meaning = h("p", { class: "muted" }, `${METRICS[metric][1]} Higher is better.`);
     fill(body, meaning, h("div", { class: "tiles" }, charts));
   }
@@ -46,6 +48,6 @@ function comparison({ source_type, edge_type, target_type, direction, nodes, met
     { class: "comparison" },
     h("figcaption", {}, metapathChain(`(${source_type})${arrow}(${target_type})`)),
     bars(rows, (value) => value.toFixed(3)),
-    h("small", {}, verdict + counted(nodes, "node")),
+    h("small", {}, verdict + counted(nodes, `${source_type} node`)),
   );
 }

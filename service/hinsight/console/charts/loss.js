@@ -1,12 +1,12 @@
 // The loss of a training stage, as a line.
 
 import { h, svg } from "../lib/dom.js";
-import { score } from "../lib/format.js";
+import { percent, score } from "../lib/format.js";
 
 const [WIDTH, HEIGHT, LEFT, MARGIN] = [420, 130, 52, 10];
 
 /** `steps` are progress reports of one stage, each with a loss. */
-export function lossChart(stage, steps) {
+export function lossChart({ name, steps }) {
   const losses = steps.map((step) => step.loss);
   const [low, high] = [Math.min(...losses), Math.max(...losses)];
   const [first, last] = [steps[0].fraction, steps.at(-1).fraction];
@@ -24,5 +24,10 @@ export function lossChart(stage, steps) {
     svg("polyline", { points: steps.map((step) => `${x(step.fraction)},${y(step.loss)}`).join(" ") }),
     svg("circle", { cx: x(last), cy: y(losses.at(-1)), r: 3.5 }),
   );
-  return h("figure", { class: "loss" }, h("figcaption", {}, `Loss: ${stage}`), drawing);
+  return h(
+    "figure",
+    { class: "loss" },
+    h("figcaption", {}, `Loss of ${name}, from ${percent(first)} to ${percent(last)} of the training`),
+    drawing,
+  );
 }

@@ -15,12 +15,18 @@ export class Scatter {
   #chosen = null;
   #near = [];
 
+  /** Within each type, `points` has the best-linked first. */
   constructor(points, onPick, signal) {
-    const mostEdges = new Map();
-    for (const { type, edges } of points) mostEdges.set(type, Math.max(edges, mostEdges.get(type) ?? 1));
-    this.points = points.map((point) => ({ ...point, fame: point.edges / mostEdges.get(point.type) }));
-    this.points.sort((one, other) => other.fame - one.fame);
-    this.types = [...mostEdges.keys()];
+    const byType = Map.groupBy(points, (point) => point.type);
+    this.types = [...byType.keys()];
+    // Nodes of a rare type, such as genres, make the best landmarks.
+    this.points = [...byType.values()].flatMap((group) =>
+      group.map((point) => {
+        const fame = point.edges / (group[0].edges || 1);
+        return { ...point, fame, prominence: fame / group.length ** 0.25 };
+      }),
+    );
+    this.points.sort((one, other) => other.prominence - one.prominence);
     this.extent = ["x", "y"].map((axis) => Math.max(0.1, ...points.map((point) => Math.abs(point[axis]))));
     this.canvas = h("canvas", { tabindex: 0, role: "img", "aria-label": HELP });
     this.tip = h("div", { class: "tip", hidden: true });
@@ -155,7 +161,7 @@ export class Scatter {
     const [pen, place] = [canvas.getContext("2d"), this.#placer()];
     const colors = new Map(this.types.map((type) => [type, this.#resolved(colorOf(type))]));
     const [ink, paper] = [this.#resolved("var(--ink)"), this.#resolved("var(--surface)")];
-    const size = Math.min(2, this.#view.zoom ** 0.3) * (this.points.length > 1000 ? 1 : 1.3);
+    const size = Math.min(2, this.#view.zoom ** 0.3) * (this.points.length > 300 ? 0.9 : 1.3);
     const dot = (point) => {
       pen.beginPath();
       pen.arc(...place(point), size * (2 + 3.5 * Math.sqrt(point.fame)), 0, 2 * Math.PI);
@@ -164,7 +170,7 @@ export class Scatter {
     };
     pen.scale(devicePixelRatio, devicePixelRatio);
     const marked = [this.#chosen, ...this.#near].filter(Boolean);
-    pen.globalAlpha = marked.length ? 0.4 : 0.75;
+    pen.globalAlpha = marked.length ? 0.5 : 0.75;
     this.points.toReversed().forEach(dot);
     Object.assign(pen, { globalAlpha: 1, strokeStyle: ink });
     for (const point of marked.toReversed()) {
@@ -172,22 +178,24 @@ export class Scatter {
       dot(point);
       pen.stroke();
     }
-    Object.assign(pen, { fillStyle: ink, strokeStyle: paper, lineWidth: 4, lineJoin: "round", textAlign: "center" });
+    Object.assign(pen, { strokeStyle: paper, lineWidth: 4, lineJoin: "round", textAlign: "center" });
     this.#drawLabels(pen, place, marked);
   }
 
-  /** Marked points first, then the best-linked, wherever there is room. */
+  /** Marked points first, then the most prominent, wherever there is room. */
   #drawLabels(pen, place, marked) {
     const taken = [];
+    const [ink, muted] = [this.#resolved("var(--ink)"), this.#resolved("var(--muted)")];
     pen.font = `12px ${getComputedStyle(this.canvas).fontFamily}`;
     for (const point of [...marked, ...this.points]) {
       const [x, y] = place(point);
       if (!this.#isInView([x, y - 20])) continue;
       const text = shortened(label(point), 28);
       const half = pen.measureText(text).width / 2;
-      const [gapX, gapY] = marked.includes(point) ? [4, 15] : [24, 34];
+      const [gapX, gapY] = marked.includes(point) ? [6, 18] : [30, 44];
       const isBlocked = (box) => Math.abs(box.x - x) < box.half + half + gapX && Math.abs(box.y - y) < gapY;
       if (x < half || x + half > this.canvas.clientWidth || taken.some(isBlocked)) continue;
+      pen.fillStyle = marked.length && !marked.includes(point) ? muted : ink;
       pen.strokeText(text, x, y - 10);
       pen.fillText(text, x, y - 10);
       if (taken.push({ x, y, half }) >= MOST_LABELS) break;

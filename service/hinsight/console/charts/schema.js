@@ -5,7 +5,7 @@ import { compact, shortened } from "../lib/format.js";
 import { link } from "../lib/routes.js";
 import { tint } from "../parts/nodes.js";
 
-const [WIDTH, HEIGHT, MARGIN] = [760, 500, 110];
+const [WIDTH, HEIGHT, MARGIN] = [880, 600, 75];
 const MOST_LABELS = 30;
 
 export function schemaDiagram(graph) {
@@ -44,18 +44,23 @@ function disc(graph, { type, nodes, x, y, radius }) {
   );
 }
 
-const caption = ({ relation, x, y }) =>
-  svg(
+function caption({ relation, x, y }) {
+  const name = shortened(relation.edge_type, 20) + (relation.directed ? " →" : "");
+  const width = 16 + 6.4 * Math.max(5, name.length);
+  return svg(
     "g",
     { class: "caption" },
-    svg("text", { class: "name", x, y: y - 8 }, shortened(relation.edge_type, 20) + (relation.directed ? " →" : "")),
-    svg("text", { x, y: y + 8 }, relation.edges == null ? "" : compact(relation.edges)),
+    svg("rect", { x: x - width / 2, y: y - 18, width, height: 36, rx: 8 }),
+    svg("text", { class: "name", x, y: y - 7 }, name),
+    svg("text", { x, y: y + 8 }, relation.edges == null ? "…" : compact(relation.edges)),
   );
+}
 
 function arc(one, other, lane) {
   const [dx, dy] = [other.x - one.x, other.y - one.y];
   const bulge = (lane * (46 + 40 * Math.abs(dy / Math.hypot(dx, dy)))) / Math.hypot(dx, dy);
-  const [x, y] = [one.x + dx / 2 - dy * bulge, one.y + dy / 2 + dx * bulge];
+  const along = 0.5 + (one.radius - other.radius) / (2 * Math.hypot(dx, dy));
+  const [x, y] = [one.x + dx * along - dy * bulge, one.y + dy * along + dx * bulge];
   return { d: `M${one.x},${one.y} Q${x - dy * bulge},${y + dx * bulge} ${other.x},${other.y}`, x, y };
 }
 
@@ -84,13 +89,13 @@ function placed(graph) {
   const [xs, ys] = [0, 1].map((axis) => points.map((point) => point[axis]));
   const span = (values) => Math.max(...values) - Math.min(...values);
   const fitted = (values, room) => {
-    const scale = Math.min(340, (room - 2 * MARGIN) / span(values));
+    const scale = Math.min(300, (room - 2 * MARGIN) / span(values));
     return values.map((value) => room / 2 + scale * (value - Math.min(...values) - span(values) / 2));
   };
-  const [across, down] = [fitted(xs, WIDTH), fitted(ys, HEIGHT + 80)];
+  const [across, down] = [fitted(xs, WIDTH), fitted(ys, HEIGHT)];
   return new Map(
     graph.node_types.map((each, at) => {
-      const radius = size * (36 + 20 * Math.sqrt(each.nodes / most));
+      const radius = size * (36 + 14 * Math.sqrt(each.nodes / most));
       return [each.type, { ...each, radius, x: across[at], y: down[at] }];
     }),
   );

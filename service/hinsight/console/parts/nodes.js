@@ -41,9 +41,11 @@ const step = (arrow) => h("span", { class: "step" }, edgeLabel(arrow));
 export const relationChain = ({ source_type, edge_type, target_type, directed }) =>
   metapathChain(`(${source_type})-[${edge_type}]-${directed ? ">" : ""}(${target_type})`);
 
-/** No type's name holds a bracket, so the brackets alone part a meta-path. */
+/** Node types and arrows by turns. No type's name holds a bracket, so the brackets alone part them. */
+export const metapathParts = (metapath) => metapath.split(/[()]/).slice(1, -1);
+
 export function metapathChain(metapath) {
-  const parts = metapath.split(/[()]/).slice(1, -1);
+  const parts = metapathParts(metapath);
   return h(
     "span",
     { class: "chain" },

@@ -4,31 +4,29 @@ import { lossChart } from "../charts/loss.js";
 import { h } from "../lib/dom.js";
 import { percent, score } from "../lib/format.js";
 
-const MOST_STEPS = 2000;
-const curves = new Map();
+const seen = new Map();
 
-export function noteProgress({ id, attempts, progress, status }) {
-  if (status !== "running" || progress?.loss == null) return;
-  const key = `${id} ${attempts}`;
-  if (!curves.has(key)) curves.set(key, []);
-  const steps = curves.get(key);
-  if (progress.fraction !== steps.at(-1)?.fraction) steps.push(progress);
-  if (steps.length > MOST_STEPS)
-    curves.set(
-      key,
-      steps.filter((_, at) => at % 2 === 0),
-    );
+const stagesOf = ({ id, attempts }) => seen.get(`${id} ${attempts}`) ?? [];
+
+/** A stage may come twice, once with edges held out and once without, and each has its own curve. */
+export function noteProgress(model) {
+  const { progress } = model;
+  if (model.status !== "running" || !progress) return;
+  const stages = stagesOf(model);
+  seen.set(`${model.id} ${model.attempts}`, stages);
+  if (stages.at(-1)?.name !== progress.stage) stages.push({ name: progress.stage, steps: [] });
+  const { steps } = stages.at(-1);
+  if (progress.loss != null && progress.fraction !== steps.at(-1)?.fraction) steps.push(progress);
 }
 
-export function lossCharts({ id, attempts }) {
-  const stages = [...Map.groupBy(curves.get(`${id} ${attempts}`) ?? [], (step) => step.stage)];
-  const charts = stages.filter(([, steps]) => steps.length > 1).map((stage) => lossChart(...stage));
-  return charts.length > 0 && h("div", { class: "tiles" }, charts);
+export function lossCharts(model) {
+  const drawn = stagesOf(model).filter(({ steps }) => steps.length > 2);
+  return drawn.length > 0 && h("div", { class: "tiles" }, drawn.map(lossChart));
 }
 
 export function progressBar({ progress }) {
   const loss = progress?.loss == null ? "" : ` · loss ${score(progress.loss)}`;
-  const stage = h("span", {}, progress ? progress.stage + loss : "Waiting for a worker…");
+  const stage = h("span", {}, progress ? `Working on: ${progress.stage}${loss}` : "Waiting for a worker…");
   return [
     h("div", { class: "split" }, stage, h("strong", {}, percent(progress?.fraction ?? 0))),
     h("progress", { value: progress?.fraction ?? 0, "aria-label": "Training" }),

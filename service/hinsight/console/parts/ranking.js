@@ -3,14 +3,17 @@
 import { h } from "../lib/dom.js";
 import { score } from "../lib/format.js";
 import { bars } from "../charts/bars.js";
-import { label, metapathChain, nodeLink, pairLink, pathChain, tint } from "./nodes.js";
+import { edgeLabel, label, metapathParts, nodeLink, pairLink, pathChain, tint, typeTag } from "./nodes.js";
 import { empty } from "./panel.js";
 
-const MOST_SIGNALS = 5;
+const MOST_SIGNALS = 6;
 const MOST_PATHS = 3;
 const SIGNAL_NAMES = new Map([
-  ["hin2vec", "Similar vectors"],
-  ["prep", "Path relevance"],
+  ["ease", "Often linked together (EASE)"],
+  ["als", "Shared tastes (ALS)"],
+  ["hin2vec", "Similar vectors (HIN2Vec)"],
+  ["prep", "Visibility (PReP)"],
+  ["outside_pool", "Not on the shortlist"],
   ["popularity", "Popularity"],
 ]);
 
@@ -58,5 +61,9 @@ function signalRows(signals) {
 }
 
 function signalLabel(name) {
-  return /^\(.*\)$/.test(name) ? metapathChain(name) : (SIGNAL_NAMES.get(name) ?? name);
+  if (!name.startsWith("(")) return SIGNAL_NAMES.get(name) ?? name;
+  const parts = metapathParts(name);
+  const between = parts.slice(1, -1).filter((_, at) => at % 2);
+  const words = between.length ? ["Paths through", between.map(typeTag)] : `Linked by ${edgeLabel(parts[1])}`;
+  return h("span", { class: "chain", title: name }, words);
 }

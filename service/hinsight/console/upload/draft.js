@@ -6,7 +6,7 @@ import { bytes } from "../lib/format.js";
 import { action, ask, checkbox, field, input, select } from "../parts/controls.js";
 import { curlLine } from "../parts/curl.js";
 import { card, failure, loading } from "../parts/panel.js";
-import { mappingForm, parametersOf, showPreview } from "./mapping.js";
+import { lacksType, mappingForm, parametersOf, showPreview } from "./mapping.js";
 import { peek } from "./peek.js";
 import { remedies, report } from "./report.js";
 import { Guesser } from "./suggest.js";
@@ -43,7 +43,7 @@ export class Draft {
     this.element = h(
       "div",
       { class: "stack" },
-      card({ title: file.name, hint: bytes(file.size) }, this.#form),
+      card({}, this.#form),
       card({ title: "How it reads" }, h("div", { class: "split" }, this.#verdict, this.store)),
     );
     this.#inspect();
@@ -62,7 +62,7 @@ export class Draft {
     } catch (error) {
       if (turn.aborted) return;
       this.table = null;
-      fill(this.#form, h("div", { class: "fields" }, this.#readingFields()));
+      fill(this.#form, this.#title(), h("div", { class: "fields" }, this.#readingFields()));
       this.#refuse(error);
     }
   }
@@ -92,15 +92,14 @@ export class Draft {
       select(KINDS, kind, (other) => this.#showForm(other), "The file holds"),
     );
     const name = !this.graph && field("Name of the new graph", input(this.name, rename, { maxlength: 64 }));
-    fill(
-      this.#form,
-      h("div", { class: "fields" }, purpose, name),
-      this.#preview,
-      h("div", { class: "mapping" }, groups),
-      this.#options,
-    );
+    fill(this.#form, this.#title(purpose, name), this.#preview, h("div", { class: "mapping" }, groups), this.#options);
     if (focused) [...this.#form.querySelectorAll("select")].find((each) => each.ariaLabel === focused)?.focus();
     this.#check(0);
+  }
+
+  #title(...fields) {
+    const words = h("div", {}, h("h2", {}, this.file.name), h("small", {}, bytes(this.file.size)));
+    return h("div", { class: "heading" }, words, h("div", { class: "row" }, fields));
   }
 
   #readingFields() {
@@ -151,6 +150,7 @@ export class Draft {
     const isPartial = this.table.checked !== this.file;
     try {
       if (!this.name) throw new Error("Give the new graph a name.");
+      if (lacksType(this.mapping)) throw new Error("Name each type, as in: a user, rated, a movie.");
       if (this.taken.includes(this.name))
         throw new Error("A graph has this name. Choose another, or open that graph to add to it.");
       await new Promise((resolve) => setTimeout(resolve, pause));
@@ -194,7 +194,11 @@ export class Draft {
     fill(this.#verdict, h("p", {}, "Uploading and checking every row…"), bar);
     this.#form.inert = true;
     // No signal: leaving the view does not break off an upload.
-    const reply = await send(call, undefined, showShare).catch((error) => this.#refuse(error));
+    const reply = await send(call, undefined, showShare).catch((error) => {
+      // The fault may lie past the start of the file, and a remedy for it can only be checked there.
+      if (error.status === 422) this.table.checked = this.file;
+      this.#refuse(error);
+    });
     this.#form.inert = false;
     if (reply && !this.signal.aborted)
       this.onStored({ graph: this.name, file: this.file, kind: this.kind, call, reply });

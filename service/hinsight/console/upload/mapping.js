@@ -33,6 +33,9 @@ export function parametersOf(mapping) {
   return Object.fromEntries(Object.entries(mapping).filter(isNeeded));
 }
 
+export const lacksType = (mapping) =>
+  Object.keys(mapping).some((name) => name.endsWith("type") && !mapping[name].trim() && !mapping[`${name}_column`]);
+
 /** A form that edits `mapping` in place. A type follows its column until the user has named it. */
 export function mappingForm(kind, mapping, guesser, onChange) {
   const { columns } = guesser;
@@ -106,7 +109,7 @@ export function mappingForm(kind, mapping, guesser, onChange) {
     field(
       "Least weight that counts",
       text("min_weight", { type: "number", min: 0, step: "any" }),
-      "Lower is seen, not liked.",
+      "Lower rows count as seen, not liked.",
     ),
     field("Split targets at", text("split"), "For cells such as Drama|Comedy."),
     field("Stored edges", select(MODES, mapping.mode, setter("mode"))),

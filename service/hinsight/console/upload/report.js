@@ -45,6 +45,7 @@ function edgeLine(relation, onDirection) {
     relationChain(relation),
     h("strong", {}, counted(relation.edges, "edge")),
     notes(
+      canTurn && "an id is the same node at either end",
       relation.repeats && `${counted(relation.repeats, "repeat")} merged`,
       relation.self_loops && counted(relation.self_loops, "self-loop"),
       relation.zero_weight && `${counted(relation.zero_weight, "edge")} of weight 0`,

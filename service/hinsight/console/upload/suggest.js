@@ -100,7 +100,9 @@ export class Guesser {
   }
 
   typeOf(column) {
-    if (isNumber(column) || /^(source|target|from|to|src|dst|dest)(_id)?$/.test(snake(column))) return "node";
+    // To guess one type for two nameless columns would make user 1 and movie 1 the same node.
+    if (isNumber(column)) return "";
+    if (/^(source|target|from|to|src|dst|dest)(_id)?$/.test(snake(column))) return "node";
     const word = snake(column).replace(/_?ids?$|_(key|uuid)$/, (end, key, at, all) => (ID.test(all) ? "" : end));
     const type = singular(word || stem(this.file)) || "node";
     return this.knownTypes.find((known) => singular(snake(known)) === type) ?? type;
@@ -108,7 +110,7 @@ export class Guesser {
 
   edgeType(source, target, weight) {
     const [from, to, subject] = [this.typeOf(source), this.typeOf(target), stem(this.file)];
-    if (singular(subject) === from && from !== to) return `has_${to}`;
+    if (singular(subject) === from && to && from !== to) return `has_${to}`;
     const verb = VERBS.find(([clue]) => clue.test(subject) || clue.test(snake(weight ?? "")));
     return verb?.[1] ?? (subject.slice(0, 64) || "linked");
   }

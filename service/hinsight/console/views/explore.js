@@ -50,7 +50,7 @@ async function nodeView(page, search) {
       ? await send(get(graphPath(graph.name, "/vectors"), { node }), signal)
       : await lookUp(page, type, id);
   } catch (error) {
-    return [heading("Explore", null, search), failure(error)];
+    return [heading("Explore", null, search), failure(error, () => go(location.hash))];
   }
   const notes = [ORIGINS[found.origin], found.stale && "the model is behind the graph: train again"];
   const facts = [

@@ -13,7 +13,7 @@ const MOST_TYPES = 8;
 export async function homeView({ signal }) {
   const call = get("v1/graphs");
   const { graphs } = await send(call, signal);
-  const none = empty("No graphs yet", ["No file at hand? ", h("code", {}, "hinsight demo"), " makes a small shop."]);
+  const none = empty("No graphs yet", "Two columns are enough to start one, such as a customer and a product.");
   return [
     h(
       "div",

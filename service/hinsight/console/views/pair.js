@@ -49,7 +49,7 @@ export function pairView(page) {
     for (const [end, { firstChild: box }] of Object.entries(pickers)) {
       if (box !== document.activeElement) box.value = label(reply[end]);
     }
-    return explanation(graph, reply);
+    return explanation(graph, reply, new Map(MEASURES).get(asked.measure ?? "prep"));
   }
 
   const pick = (end, title) => picker(page, title, (node) => change({ [end]: reference(node) }), asked[end] ?? "");
@@ -62,7 +62,7 @@ export function pairView(page) {
   ];
 }
 
-function explanation(graph, { source, target, score: total, metapaths, paths = [] }) {
+function explanation(graph, { source, target, score: total, metapaths, paths = [] }, measure) {
   const terms = metapaths.filter((term) => term.count > 0 || term.contribution !== 0);
   terms.sort((one, other) => other.contribution - one.contribution);
   const rows = terms.map((term) => ({
@@ -77,7 +77,7 @@ function explanation(graph, { source, target, score: total, metapaths, paths = [
     "div",
     { class: "split" },
     h("h2", {}, nodeLink(graph, source), h("span", { class: "muted" }, " and "), nodeLink(graph, target)),
-    h("p", { class: "total" }, h("small", {}, "Relevance "), h("strong", {}, score(total))),
+    h("p", { class: "total" }, h("small", {}, `Relevance by ${measure} `), h("strong", {}, score(total))),
   );
   if (!terms.length) {
     return [
@@ -92,6 +92,6 @@ function explanation(graph, { source, target, score: total, metapaths, paths = [
     paths.length > 0 && [h("h3", {}, "The most telling paths"), pathsDrawing(graph, paths.slice(0, MOST_PATHS))],
     h("h3", {}, "The score adds up from"),
     h("div", { class: "contributions" }, bars(rows)),
-    unjoined > 0 && h("small", {}, `No path of ${counted(unjoined, "other kind")} joins them.`),
+    unjoined > 0 && h("small", {}, `Not shown: ${counted(unjoined, "meta-path")} with no path between them.`),
   );
 }

@@ -4,6 +4,7 @@ It is a process of its own because a few bytes of a workbook can ask for any amo
 reads them ends its process when that is refused.
 """
 
+import os
 import re
 import resource
 import sys
@@ -97,7 +98,7 @@ def _limit(kind: int, most: int) -> None:
 def main(unpacked_bytes: int, chosen: str) -> None:
     """Write the sheet that is `chosen`, or else every visible one. Its time and memory follow the declared size."""
     _limit(resource.RLIMIT_CORE, 0)
-    _limit(resource.RLIMIT_CPU, 3 + unpacked_bytes // 2_000_000)
+    _limit(resource.RLIMIT_CPU, 5 + unpacked_bytes // 2_000_000)
     _limit(resource.RLIMIT_DATA, min(WORKBOOK_MEMORY_BYTES, (640 << 20) + 8 * unpacked_bytes))
     written = 0
     try:
@@ -118,3 +119,5 @@ def main(unpacked_bytes: int, chosen: str) -> None:
 
 if __name__ == "__main__":
     main(int(sys.argv[1]), sys.argv[2])
+    sys.stdout.buffer.flush()
+    os._exit(0)  # A native thread that meets the interpreter's shutdown would abort, and the work would be lost.

@@ -1,7 +1,9 @@
 """Read the table in an xlsx workbook."""
 
 import io
+import logging
 import os
+import signal
 import subprocess
 import sys
 import zipfile
@@ -18,8 +20,11 @@ from hinsight.formats.grid import Cutter, Layout, Rows, named_layout, numbered_l
 from hinsight.formats.limits import WORKBOOK_CELLS, Limits
 from hinsight.formats.options import FileOptions
 from hinsight.formats.reports import ReadAs
-from hinsight_core.errors import InvalidInput, TooLarge, listing
+from hinsight_core.errors import InvalidInput, TooLarge, Unavailable, listing
 
+_log = logging.getLogger(__name__)
+
+_AT_A_LIMIT = (sheet_cells.TOO_LARGE, -signal.SIGABRT, -signal.SIGKILL, -signal.SIGXCPU)
 _DAMAGED = "The workbook is damaged or cut short; save it again as xlsx or CSV."
 
 # Threads and pooled memory would use up the child's allowance before it has read a cell.
@@ -51,14 +56,18 @@ def _sheets(data: bytes, chosen: str | None, limits: Limits) -> dict[str, list[R
     limits.check_unpacked(unpacked, len(data))
     command = [sys.executable, "-P", "-m", sheet_cells.__name__, str(unpacked), chosen or ""]
     child = subprocess.run(command, input=data, capture_output=True, env=os.environ | _LEAN, check=False)
-    if child.returncode == sheet_cells.TOO_LARGE or child.returncode < 0:
+    if child.returncode:
+        _log.warning("The reader of a workbook ended with %d: %r", child.returncode, child.stderr[-500:])
+    if child.returncode < 0 and child.returncode not in _AT_A_LIMIT:
+        raise Unavailable("Reading the workbook was interrupted; send it again.")
+    if child.returncode in _AT_A_LIMIT:
         raise TooLarge(
             f"The workbook takes too much memory or time to read, or a sheet spans over {WORKBOOK_CELLS:,} cells. "
             "Remove stray cells far from the table, or save the sheet as CSV.",
             limit=WORKBOOK_CELLS,
         )
     if child.returncode:
-        raise InvalidInput(_DAMAGED) from RuntimeError(child.stderr[-2000:].decode(errors="replace"))
+        raise InvalidInput(_DAMAGED)
     sheets: dict[str, list[Rows]] = {}
     for batch in pa.ipc.open_stream(child.stdout):
         if len((rows := _rows(batch)).lines):

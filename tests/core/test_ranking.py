@@ -227,3 +227,22 @@ def test_any_small_graph_trains_and_ranks_every_row(graph):
 def test_extreme_weights_give_finite_scores():
     edges = [(*edge, (1e9, 0.001, 1)[at % 3]) for at, edge in enumerate(planted_edges(users=300))]
     assert np.isfinite(top(View(trained(graph_of(edges)).model), "user:0", 60).scores).all()
+
+
+def test_a_shortlist_says_what_a_live_ranking_would():
+    graph = graph_of(planted_edges(users=150, items=RESERVE_SIZE + 600, groups=GROUPS, per_user=40))
+    model = trained(graph, prep=None, links={"edge_types": ["bought"]}).model
+    # An edge of weight 0 changes no score, but ends the use of shortlists.
+    listed, live = View(model), View(model, patched(graph, added=[("user:0", "saw", "item:0", 0)]))
+    hop = hop_of(listed)
+    assert len(model.links.by_hop[hop.number].shortlists.rows) == 150
+    for row in range(0, 150, 10):
+        usual = unlinked(graph, hop, row, 10)
+        first = listed.links.rank(hop, Seeker(row), usual).rows[:3]
+        others = [usual._replace(size=100), usual._replace(banned=np.union1d(usual.banned, first)), Selection(10)]
+        for selection in (usual, usual._replace(allowed=np.arange(0, 2000, 2, dtype=np.int32)), *others):
+            one, other = (view.links.rank(hop, Seeker(row), selection) for view in (listed, live))
+            assert (one.rows.tolist(), one.scores.tolist()) == (other.rows.tolist(), other.scores.tolist())
+    best = f"item:{graph.nodes['item'].id(top(listed, 'user:0').rows[0])}"
+    fresh = View(model, patched(graph, added=[("user:0", "bought", best)]))
+    assert top(fresh, "user:0", 9).scores.tolist() != top(listed, "user:0").scores[1:].tolist()

@@ -45,7 +45,8 @@ def train_model(graph: Graph, request: TrainingRequest, threads: int, live: Mode
     if request.prep:
         relevance = yield from between(indexed, end, prep.fit(learned, request.prep, prep_rng, threads))
     if rehearsal:
-        links = yield from between(end, 1, ranking.refit(learned, rehearsal, relevance, links_rng, threads))
+        served = NodeVectors(vectors.embedding, learned) if vectors else None
+        links = yield from between(end, 1, ranking.refit(learned, rehearsal, served, relevance, links_rng, threads))
     return Trained(Model(graph, vectors, relevance, links), rehearsal.evaluation if rehearsal else None)
 
 

@@ -15,6 +15,7 @@ from hinsight_core.graph.borrowing import borrowed
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.schema import Hop
 from hinsight_core.progress import Progress, Training
+from hinsight_core.ranking.products import dot
 
 DIMENSIONS = 64
 
@@ -114,11 +115,3 @@ def _multiply(
             weight = extra * dot(factors, vector) - pull
             for at in range(len(factors)):
                 product[at] += weight * factors[at]
-
-
-@inlined
-def dot(one: Floats, other: Floats) -> np.float32:
-    total = np.float32(0)
-    for at in range(len(one)):
-        total += one[at] * other[at]
-    return total

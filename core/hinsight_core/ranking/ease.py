@@ -15,13 +15,16 @@ LARGEST_HEAD = 4096
 
 _PENALTY = 120.0
 _PENALTY_PER_EDGE = 0.6  # Acts as dropout on the input (Steck, 2020), so one setting suits sparse and dense graphs.
+_LARGEST_WEIGHT = 127
+_ROWS_PER_SUM = 256  # So many weights add up within 16 bits.
+_CLEAR_LEANING = 0.4  # Standard deviations.
 _LARGEST_FOR_NUMPY = 600  # Past this, SciPy's inverse in place repays its import.
 
 
 class Ease(NamedTuple):
     head: Ints  # The targets with the most edges, the most first.
     places: Ints  # (targets,): where each is in `head`, or -1.
-    weights: Int8s  # (head, head): what a row's target says for a column's, in units of the row's scale.
+    weights: Int8s  # (head, head): what a row's target says for a column's, in units of the column's scale.
     scales: Floats  # (head,)
 
 
@@ -77,30 +80,34 @@ def _add_pairs(adjacency: Adjacency, hop: int, places: Ints, shares: Floats, gra
 
 @kernel
 def _quantise(inverse: Floats, weights: Int8s, scales: Floats) -> None:
-    exact, diagonal = np.empty(len(inverse), np.float32), np.empty(len(inverse), np.float32)
+    """A weight is minus an entry of the inverse over the diagonal entry of its column."""
+    largest = np.full(len(inverse), 1e-20, np.float32)
     for row in range(len(inverse)):
-        diagonal[row] = inverse[row, row]
+        for column in range(row):
+            largest[row] = max(largest[row], abs(inverse[row, column]))
+            largest[column] = max(largest[column], abs(inverse[row, column]))
     for row in range(len(inverse)):
-        largest = np.float32(1e-20)
-        for column in range(len(inverse)):
-            exact[column] = 0 if column == row else -inverse[max(row, column), min(row, column)] / diagonal[column]
-            largest = max(largest, abs(exact[column]))
-        scales[row] = largest / 127
-        for column in range(len(inverse)):
-            weights[row, column] = np.rint(exact[column] / scales[row])
+        weights[row, row], scales[row] = 0, largest[row] / inverse[row, row] / _LARGEST_WEIGHT
+        for column in range(row):
+            weights[row, column] = np.rint(-_LARGEST_WEIGHT * inverse[row, column] / largest[column])
+            weights[column, row] = np.rint(-_LARGEST_WEIGHT * inverse[row, column] / largest[row])
 
 
 @kernel
 def ease_scores(ease: Ease, linked: Ints, stride: int, leanings: Floats) -> Floats:
-    """(2, head): the sum of what the `linked` rows say, and the same sum with each weighed by its leaning."""
-    ease, sums = borrowed(ease), np.zeros((2, len(ease.head)), np.float32)
-    plain, leaning = sums[0], sums[1]
-    for at in range(len(linked)):
-        if linked[at] < len(ease.places) and ease.places[linked[at]] >= 0:
-            weights = ease.weights[ease.places[linked[at]]]
-            scale = np.float32(ease.scales[ease.places[linked[at]]] * stride)
-            leaning_scale = scale * leanings[at]
-            for column in range(len(weights)):
-                plain[column] += scale * np.float32(weights[column])
-                leaning[column] += leaning_scale * np.float32(weights[column])
+    """(2, head): the sum of what the `linked` rows say, and that of the heavier edges less that of the lighter."""
+    sums, parts = np.zeros((2, len(ease.head)), np.float32), np.zeros((3, len(ease.head)), np.int16)
+    for first in range(0, len(linked), _ROWS_PER_SUM):
+        for at in range(first, min(first + _ROWS_PER_SUM, len(linked))):
+            if linked[at] < len(ease.places) and ease.places[linked[at]] >= 0:
+                weights = ease.weights[ease.places[linked[at]]]
+                part = parts[1 + (leanings[at] > _CLEAR_LEANING) - (leanings[at] < -_CLEAR_LEANING)]
+                for column in range(len(weights)):
+                    part[column] += weights[column]
+        plain, leaning, light, usual, heavy = sums[0], sums[1], parts[0], parts[1], parts[2]
+        for column in range(len(plain)):
+            scale = ease.scales[column] * np.float32(stride)
+            plain[column] += scale * np.float32(np.int16(light[column] + usual[column] + heavy[column]))
+            leaning[column] += scale * np.float32(np.int16(heavy[column] - light[column]))
+        parts.fill(0)
     return sums

@@ -8,23 +8,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hinsight_core.arrays import NO_ROWS, Floats, Ints
+from hinsight_core.arrays import Floats, Ints
 from hinsight_core.compiled import inlined, kernel
 from hinsight_core.graph.adjacency import Adjacency, degree, walked
 from hinsight_core.graph.borrowing import borrowed
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.walking import most_rows, scratch_for
 from hinsight_core.hin2vec.vectors import NodeVectors
-from hinsight_core.ranking.als import dot
+from hinsight_core.ranking.products import dot
+from hinsight_core.ranking.directions import directions_of, products
 from hinsight_core.ranking.ease import ease_scores
 from hinsight_core.ranking.paths import arrivals, walk
 from hinsight_core.ranking.pool import POOL_SIZE, nominate
-from hinsight_core.ranking.signals import CONTEXTS, FEATURES, PATH_WEIGHTS, Signals, Traits
+from hinsight_core.ranking.signals import CONTEXTS, FEATURES, Signals, Traits
 
 MOST_EDGES_READ = 1024  # Of a seeker with more, an even spread of this many stands for all.
 
-_MOST_VECTORS_READ = 128
-_FIXED_FEATURES, _PATH_FEATURES = len(FEATURES), len(PATH_WEIGHTS)
+_FIXED_FEATURES = len(FEATURES)
+_NO_DIRECTIONS = np.empty((2, 0), np.float32)
 
 
 class Links(NamedTuple):
@@ -44,13 +45,6 @@ def links_of(graph: Graph, hop: int, row: int) -> Links:
     return Links(row, *_edges_of(graph.adjacency, hop, row))
 
 
-class _Taste(NamedTuple):
-    ease: Floats  # (2, head)
-    factors: Floats
-    vectors: Floats  # (2, d): the direction of the seeker's own vector, and that of the mean of its linked ones.
-    peaks: Floats
-
-
 class Evidence:
     """Belongs to the thread that made it."""
 
@@ -63,40 +57,46 @@ class Evidence:
         read, leanings = _spread(links.targets, links.weights, stride)
         self._frontiers = walk(graph.adjacency, signals.routes, hop.number, links.row, links.targets, self._scratch)
         self._ease = ease_scores(signals.ease, read, stride, leanings)
-        self.pool, peaks = self._nominate(POOL_SIZE)
+        self.pool, self._peaks = self._nominate(POOL_SIZE)
         if self.row_count <= POOL_SIZE:
-            self.pool = self.without_linked(np.arange(self.row_count, dtype=np.int32))
-        factors = signals.factors.folded_in(read, stride)
-        self._taste = _Taste(self._ease, factors, self._taste_vectors(read), peaks)
-        self.context = _context(len(links.targets), links.row, self._taste)
+            is_free = np.arange(self.row_count) != self.itself
+            is_free[links.targets] = False
+            self.pool = np.flatnonzero(is_free).astype(np.int32)
+        self._factors = signals.factors.folded_in(read, stride)
+        self._directions = directions_of(vectors, hop, links.row, read) if vectors else _NO_DIRECTIONS
+        self.context = _context(len(links.targets), links.row, self._peaks, self._factors)
 
     def nominees(self, size: int) -> Ints:
         """The pool and the next best, none of them linked."""
         return self._nominate(size)[0] if self.row_count > POOL_SIZE else self.pool
 
-    def without_linked(self, rows: Ints) -> Ints:
-        return rows[~np.isin(rows, self.links.targets) & (rows != self.itself)]
-
     def features(self, rows: Ints) -> Floats:
         """(rows, features), for distinct `rows`. A row that nothing speaks for has zeros."""
         signals, adjacency = self.signals, self._graph.adjacency
         arrived = arrivals(adjacency, signals.routes, self._frontiers, rows, self._scratch.sums)
-        vectors = self._read(signals.hop.target_type, rows)
-        known = signals.hop.reverse, signals.ease.places, signals.factors.rows, signals.traits
-        return _features(adjacency, *known, self._taste, rows, vectors, arrived)
+        if self._vectors:
+            likeness = products(self._vectors, signals.hop.target_type, rows, self._directions)
+        else:
+            likeness = np.zeros((len(rows), 3), np.float32)
+        features = np.zeros((len(rows), len(signals.names)), np.float32)
+        _add_likeness(
+            signals.ease.places,
+            self._ease,
+            signals.factors.rows,
+            self._factors,
+            self._peaks,
+            rows,
+            likeness,
+            arrived,
+            features,
+        )
+        _add_traits(adjacency, signals.hop.reverse, signals.traits, rows, features)
+        return features
 
     def _nominate(self, size: int) -> tuple[Ints, Floats]:
         signals, taken = self.signals, self.links.targets
         voters = signals.routes, self._frontiers, signals.ease.head, signals.traits.popularity, self._ease[0]
         return nominate(*voters, taken, self.itself, size, self._scratch)
-
-    def _read(self, node_type: str, rows: Ints) -> Floats:
-        return self._vectors.of(node_type, rows) if self._vectors else np.empty((len(rows), 0), np.float32)
-
-    def _taste_vectors(self, read: Ints) -> Floats:
-        hop, row = self.signals.hop, self.links.row
-        own = self._read(hop.source_type, NO_ROWS if row < 0 else np.array([row], np.int32))
-        return _directions(own, self._read(hop.target_type, read[:: len(read) // _MOST_VECTORS_READ + 1]))
 
 
 @kernel
@@ -116,67 +116,57 @@ def _spread(targets: Ints, weights: Floats, stride: int) -> tuple[Ints, Floats]:
 
 
 @kernel
-def _directions(own: Floats, linked: Floats) -> Floats:
-    """Without a vector of its own, a seeker points the way of its linked ones."""
-    found = np.zeros((2, linked.shape[1]), np.float32)
-    for row in range(len(linked)):
-        _add_direction(linked[row], found[1])
-    directions = np.zeros_like(found)
-    _add_direction(own[0] if len(own) else found[1], directions[0])
-    _add_direction(found[1], directions[1])
-    return directions
-
-
-@inlined
-def _add_direction(vector: Floats, total: Floats) -> None:
-    scale = np.float32(1 / np.sqrt(dot(vector, vector) + 1e-20))
-    for at in range(len(vector)):
-        total[at] += scale * vector[at]
-
-
-@kernel
-def _context(edges: int, row: int, taste: _Taste) -> Floats:
+def _context(edges: int, row: int, peaks: Floats, factors: Floats) -> Floats:
     context = np.empty(CONTEXTS, np.float32)
     context[0], context[1] = np.log1p(edges), row < 0
-    context[2] = np.log(taste.peaks[-1] + 0.01)
-    context[3] = np.log(dot(taste.factors, taste.factors) + 0.01)
+    context[2], context[3] = np.log(peaks[-1] + 0.01), np.log(dot(factors, factors) + 0.01)
     return context
 
 
 @inlined
-def _root(value: float) -> float:
-    return float(np.sign(value) * np.sqrt(abs(value)))
+def _root(value: np.float32) -> np.float32:
+    return np.float32(np.copysign(np.sqrt(abs(value)), value))
 
 
 @kernel
-def _features(
-    adjacency: Adjacency,
-    back: int,
+def _add_likeness(
     places: Ints,
+    ease: Floats,
     factors: Floats,
-    traits: Traits,
-    taste: _Taste,
+    own_factors: Floats,
+    peaks: Floats,
     rows: Ints,
-    vectors: Floats,
+    likeness: Floats,
     arrived: Floats,
-) -> Floats:
-    adjacency, factors, vectors, taste = borrowed(adjacency), borrowed(factors), borrowed(vectors), borrowed(taste)
-    features = np.zeros((len(rows), _FIXED_FEATURES + _PATH_FEATURES * len(arrived)), np.float32)
-    taste_square = dot(taste.factors, taste.factors)
+    features: Floats,
+) -> None:
+    """The features that depend on the seeker."""
+    factors, tiny = borrowed(factors), np.float32(1e-12)
+    own_square, ease_scale = dot(own_factors, own_factors), np.float32(1 / np.sqrt(max(peaks[-1], 1e-3)))
     for at in range(len(rows)):
-        row, vector = rows[at], vectors[at]
+        row = rows[at]
         if row < len(places):
             if places[row] >= 0:
-                features[at, 0] = _root(taste.ease[0, places[row]])
-                features[at, 1] = _root(taste.ease[0, places[row]] / max(taste.peaks[-1], 1e-3))
-                features[at, 2] = _root(taste.ease[1, places[row]])
-            product = dot(factors[row], taste.factors)
+                features[at, 0] = _root(ease[0, places[row]])
+                features[at, 1] = features[at, 0] * ease_scale
+                features[at, 2] = _root(ease[1, places[row]])
+            product = dot(factors[row], own_factors)
             features[at, 3] = _root(product)
-            features[at, 4] = product / np.sqrt(dot(factors[row], factors[row]) * taste_square + 1e-12)
-        length = np.sqrt(dot(vector, vector))
-        features[at, 5] = dot(vector, taste.vectors[0]) / (length + 1e-12)
-        features[at, 6] = dot(vector, taste.vectors[1]) / (length + 1e-12)
+            features[at, 4] = product / np.sqrt(dot(factors[row], factors[row]) * own_square + tiny)
+        length = likeness[at, 2]
+        features[at, 5], features[at, 6] = likeness[at, 0] / (length + tiny), likeness[at, 1] / (length + tiny)
         features[at, 7] = length
+    for path in range(len(arrived)):
+        for at in range(len(rows)):
+            features[at, _FIXED_FEATURES + path] = np.sqrt(min(arrived[path, at] / peaks[path], np.float32(4)))
+
+
+@kernel
+def _add_traits(adjacency: Adjacency, back: int, traits: Traits, rows: Ints, features: Floats) -> None:
+    """The features of the targets alone."""
+    adjacency, traits = borrowed(adjacency), borrowed(traits)
+    for at in range(len(rows)):
+        row = rows[at]
         edges, others = degree(adjacency, back, row), 0
         for hop in traits.other_hops:
             others += degree(adjacency, hop, row)
@@ -184,9 +174,3 @@ def _features(
         features[at, 10] = np.log(np.float32(1 + others))
         features[at, 11] = traits.appeal[row] if row < len(traits.appeal) else 0
         features[at, 12] = traits.visibility[row] if row < len(traits.visibility) else 0
-    for path in range(len(arrived)):
-        column, scale = _FIXED_FEATURES + _PATH_FEATURES * path, 1 / np.sqrt(taste.peaks[path])
-        for at in range(len(rows)):
-            root = np.sqrt(arrived[path, at])
-            features[at, column], features[at, column + 1] = min(root * scale, 2.0), np.sqrt(root)
-    return features

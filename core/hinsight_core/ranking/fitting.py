@@ -1,6 +1,7 @@
 """Train the rankers: rehearse on a graph with some edges hidden, and then fit their signals to every edge."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from hinsight_core.ranking.holdout import Holdout
 from hinsight_core.ranking.model import LinkModel, Ranker
 from hinsight_core.ranking.planning import Plan, Planner
 from hinsight_core.ranking.scorer import Scorer
+from hinsight_core.ranking.shortlists import shortlist
 from hinsight_core.ranking.signals import Signals, traits_of
 from hinsight_core.ranking.trial import Trial
 
@@ -51,35 +53,42 @@ def rehearse(
     trial = Trial(holdout, vectors, PrepQueries(prep, seen) if prep else None, threads)
     rehearsal = Rehearsal({hop.number: planner.plan(hop) for hop in hops}, {}, {}, [])
     with threadpool_limits(1, "blas"):
-        for ways, start, end in _relations(seen, hops):
-            cuts = np.linspace(start, end, len(ways) + 2).tolist()
-            fitted = yield from between(start, cuts[1], _fit_signals(seen, ways, prep, rehearsal, rng, threads))
+        for ways, stages in _relations(seen, hops):
+            fitted = yield from between(*stages[0], _fit_signals(seen, ways, prep, rehearsal, rng, threads))
             rehearsal.factors[ways[0].number] = fitted[0].factors
-            for at, signals in enumerate(fitted, 1):
-                verdict = yield from between(cuts[at], cuts[at + 1], trial.run(signals, rng))
+            for signals, stage in zip(fitted, stages[1:], strict=True):
+                verdict = yield from between(*stage, trial.run(signals, rng))
                 rehearsal.scorers[signals.hop.number] = verdict.scorer
                 rehearsal.evaluation.append(verdict.evaluation)
     return rehearsal
 
 
 def refit(
-    graph: Graph, rehearsal: Rehearsal, prep: PrepModel | None, rng: np.random.Generator, threads: int
+    graph: Graph,
+    rehearsal: Rehearsal,
+    vectors: NodeVectors | None,
+    prep: PrepModel | None,
+    rng: np.random.Generator,
+    threads: int,
 ) -> Training[LinkModel]:
     rankers = []
     with threadpool_limits(1, "blas"):
-        for ways, start, end in _relations(graph, [graph.schema.hops[number] for number in rehearsal.plans]):
-            fitted = yield from between(start, end, _fit_signals(graph, ways, prep, rehearsal, rng, threads))
-            rankers += [Ranker(signals, rehearsal.scorers[signals.hop.number]) for signals in fitted]
+        for ways, stages in _relations(graph, [graph.schema.hops[number] for number in rehearsal.plans]):
+            fitted = yield from between(*stages[0], _fit_signals(graph, ways, prep, rehearsal, rng, threads))
+            for signals, stage in zip(fitted, stages[1:], strict=True):
+                scorer = rehearsal.scorers[signals.hop.number]
+                shortlists = yield from between(*stage, shortlist(graph, signals, scorer, vectors, threads))
+                rankers.append(Ranker(signals, scorer, shortlists))
     return LinkModel(tuple(rankers))
 
 
-def _relations(graph: Graph, hops: Sequence[Hop]) -> Iterator[tuple[list[Hop], float, float]]:
-    """The one or two hops of each relation, and where its part of the progress starts and ends."""
+def _relations(graph: Graph, hops: Sequence[Hop]) -> Iterator[tuple[list[Hop], list[tuple[float, float]]]]:
+    """The one or two hops of each relation, and the spans of the progress for their signals and then for each."""
     firsts = [hop for hop in hops if hop.number <= hop.reverse]
     ends = np.cumsum([0, *(np.sqrt(graph.degrees(hop.number).sum() + 1) for hop in firsts)])
     for at, hop in enumerate(firsts):
         ways = [graph.schema.hops[number] for number in sorted({hop.number, hop.reverse})]
-        yield ways, float(ends[at] / ends[-1]), float(ends[at + 1] / ends[-1])
+        yield ways, list(pairwise((np.linspace(ends[at], ends[at + 1], len(ways) + 2) / ends[-1]).tolist()))
 
 
 def _fit_signals(

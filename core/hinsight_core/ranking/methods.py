@@ -11,12 +11,12 @@ from hinsight_core.graph.schema import Hop
 from hinsight_core.hin2vec.vectors import NodeVectors
 from hinsight_core.prep.queries import PrepQueries, Scoring
 from hinsight_core.ranking.config import Method
+from hinsight_core.ranking.directions import products
 from hinsight_core.ranking.evidence import Links
 from hinsight_core.selection import Ranked, Selection, best
 
 _QUICK_ROWS = 50_000
 _QUICK_PRODUCTS = 2_000_000
-_BATCH_ROWS = 4096
 _MOST_HISTORY = 32  # PReP relates an even spread of a longer one.
 
 
@@ -54,10 +54,7 @@ class Methods:
         else:
             own = vectors.of(hop.source_type, np.array([links.row], np.int32))[0]
             query = vectors.embedding.gated(own, MetaPath((hop,)), self._graph.schema)
-        scores = np.empty(len(rows), np.float32)
-        for at in range(0, len(rows), _BATCH_ROWS):
-            batch = slice(at, at + _BATCH_ROWS)
-            np.einsum("rd,d->r", vectors.as_last_end(hop.target_type, rows[batch]), query, out=scores[batch])
+        scores = products(vectors, hop.target_type, rows, np.array([query], np.float32), as_last_end=True)[:, 0]
         return best(rows, scores, selection.size)
 
     def _by_relevance(self, hop: Hop, links: Links, selection: Selection, hurry: bool) -> Ranked:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from hinsight_core.ranking.scorer import Scorer
+from hinsight_core.ranking.shortlists import Shortlists
 from hinsight_core.ranking.signals import Signals
 
 
@@ -11,6 +12,7 @@ from hinsight_core.ranking.signals import Signals
 class Ranker:
     signals: Signals
     scorer: Scorer
+    shortlists: Shortlists
 
 
 @dataclass(frozen=True)

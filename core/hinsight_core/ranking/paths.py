@@ -17,7 +17,8 @@ from hinsight_core.graph.walking import Scratch, _add, _collect
 MOST_HOPS = 3
 MOST_PULLED_EDGES = 32
 
-_LEVELS = 512
+_LEVELS = 256
+_TINY = 1e-100
 
 
 class Routes(NamedTuple):
@@ -27,6 +28,7 @@ class Routes(NamedTuple):
     pulls: Ints  # (paths, 2): a last hop that is taken backwards from each candidate, and its reverse. Otherwise -1.
     returns: Bools  # (paths,): whether the second hop can lead back to the seeker.
     budgets: Longs  # (paths,): the edges that each hop may follow.
+    keeps: Longs  # (paths,): the rows that a third hop may choose from.
 
 
 class Frontiers(NamedTuple):
@@ -40,7 +42,7 @@ class Frontiers(NamedTuple):
 @kernel
 def walk(adjacency: Adjacency, routes: Routes, hop: int, row: int, linked: Ints, scratch: Scratch) -> Frontiers:
     """`linked` stands in for the edges of `row` along `hop`. A `row` of -1 has no other edges."""
-    adjacency, scratch = borrowed(adjacency), borrowed(scratch)
+    adjacency, routes, scratch = borrowed(adjacency), borrowed(routes), borrowed(scratch)
     room = 0
     for budget in routes.budgets:
         room += budget
@@ -55,8 +57,10 @@ def walk(adjacency: Adjacency, routes: Routes, hop: int, row: int, linked: Ints,
         if hops[0] == hop or row >= 0:
             count = _begin(linked if hops[0] == hop else walked(adjacency, hops[0], row)[0], scratch, budget // 4)
         for at in range(1, MOST_HOPS):
-            if hops[at] >= 0:
+            if count and hops[at] >= 0:
                 is_last = at == MOST_HOPS - 1
+                if is_last and count > routes.keeps[path]:
+                    count = keep_largest(scratch.rows[0], scratch.values[0], count, routes.keeps[path], levels)
                 barred = row if is_last and routes.returns[path] else -1
                 count = _advance(adjacency, hops[at], scratch, count, budget, barred, is_last, levels)
         if routes.pulls[path, 0] >= 0:
@@ -81,39 +85,59 @@ def _advance(
     adjacency: Adjacency, hop: int, scratch: Scratch, count: int, budget: int, barred: int, sharpen: bool, levels: Longs
 ) -> int:
     """Take frontier 0 along at most `budget` edges of `hop`, and return its new length."""
-    rows, carried, sizes, largest = scratch.rows[0], scratch.values[0], scratch.rows[1], 1e-300
+    rows, carried, sizes, largest, total = scratch.rows[0], scratch.values[0], scratch.rows[1], _TINY, 0
     for at in range(count):
         sizes[at] = 0 if rows[at] == barred else degree(adjacency, hop, rows[at])
         carried[at] = carried[at] / np.sqrt(sizes[at]) if sizes[at] else 0.0
-        largest = max(largest, carried[at])
-    for level in range(_LEVELS):
-        levels[level] = 0
-    scale = (_LEVELS - 1) / largest
-    for at in range(count):
-        levels[int(carried[at] * scale)] += sizes[at]
-    lowest, left = cutoff(levels, budget)
-    # The rows at the lowest level that is reached share what is left, each giving an even spread of its edges.
-    stride, reached, edge = levels[lowest] // max(left, 1) + 1, 0, 0
+        largest, total = max(largest, carried[at]), total + sizes[at]
+    scale, lowest, spare = (_LEVELS - 1) / largest, -1, 0
+    if total > budget:
+        levels.fill(0)
+        for at in range(count):
+            levels[int(carried[at] * scale)] += sizes[at]
+        lowest, spare = _cutoff(levels, budget)
+    reached = 0
     for at in range(count):
         level = int(carried[at] * scale)
-        if level >= lowest and sizes[at]:
+        taken = min(sizes[at], budget) if level > lowest else min(sizes[at], spare, budget) if level == lowest else 0
+        if taken:
             targets = walked(adjacency, hop, rows[at])[0]
             # Squaring lets the nearest few outvote the many that are barely related.
             value = carried[at] * carried[at] if sharpen else carried[at]
-            if level > lowest or levels[lowest] <= left:
-                for each in range(len(targets)):
-                    reached = _add(scratch.sums, scratch.touched, reached, targets[each], value)
-            elif left:
-                while edge < len(targets):
-                    reached = _add(scratch.sums, scratch.touched, reached, targets[edge], value)
-                    edge += stride
-                edge -= len(targets)
+            # A row that does not fit gives an even spread of its edges.
+            stride = (len(targets) - 1) // taken + 1 if taken < len(targets) else 1
+            for edge in range(0, len(targets), stride):
+                reached = _add(scratch.sums, scratch.touched, reached, targets[np.uint64(edge)], value)
+            budget -= taken
+            spare -= taken if level == lowest else 0
     _collect(scratch, 0, reached)
     return reached
 
 
+@kernel
+def keep_largest(rows: Ints, values: Doubles, count: int, keep: int, levels: Longs) -> int:
+    """Move up to `keep` of the first `count` rows to the front, and return how many. No value may be negative.
+
+    Values are compared in as many steps as `levels` has room for, and of those that tie the earlier rows are kept.
+    """
+    largest = _TINY
+    for at in range(count):
+        largest = max(largest, values[at])
+    scale, kept = (len(levels) - 1) / largest, 0
+    levels.fill(0)
+    for at in range(count):
+        levels[np.uint32(values[at] * scale)] += 1
+    lowest, spare = _cutoff(levels, keep)
+    for at in range(count):
+        level = np.uint32(values[at] * scale)
+        is_tied = (level == lowest) & (spare > 0)
+        rows[np.uint64(kept)], values[np.uint64(kept)] = rows[at], values[at]
+        kept, spare = kept + ((level > lowest) | is_tied), spare - is_tied
+    return min(kept, keep)
+
+
 @inlined
-def cutoff(levels: Longs, budget: int) -> tuple[int, int]:
+def _cutoff(levels: Longs, budget: int) -> tuple[int, int]:
     """Spend `budget` on the highest of `levels` first. Return the last level reached, and what is left for it."""
     lowest = len(levels) - 1
     while lowest > 0 and levels[lowest] < budget:
@@ -136,7 +160,7 @@ def _as_profile(adjacency: Adjacency, hop: int, scratch: Scratch, count: int) ->
 @kernel
 def arrivals(adjacency: Adjacency, routes: Routes, frontiers: Frontiers, rows: Ints, zeros: Doubles) -> Floats:
     """What each meta-path brings to each of the distinct `rows`: (paths, rows). `zeros` is left as it was."""
-    adjacency, frontiers = borrowed(adjacency), borrowed(frontiers)
+    adjacency, routes, frontiers = borrowed(adjacency), borrowed(routes), borrowed(frontiers)
     found = np.zeros((len(routes.hops), len(rows) + 1), np.float32)
     for at in range(len(rows)):
         zeros[rows[at]] = at + 1
@@ -155,7 +179,7 @@ def arrivals(adjacency: Adjacency, routes: Routes, frontiers: Frontiers, rows: I
                 others, total = walked(adjacency, routes.pulls[path, 1], rows[at])[0], 0.0
                 stride = len(others) // MOST_PULLED_EDGES + 1
                 for edge in range(0, len(others), stride):
-                    total += zeros[np.uint32(others[edge])]
+                    total += zeros[np.uint32(others[np.uint64(edge)])]
                 found[path, at + 1] = total * stride / np.sqrt(max(len(others), 1))
             for at in range(first, last):
                 zeros[frontiers.rows[at]] = 0

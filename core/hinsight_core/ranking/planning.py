@@ -15,11 +15,13 @@ from hinsight_core.ranking.pool import POOL_SIZE
 
 _MOST_METAPATHS = 20
 _MOST_CONSIDERED = 200
-_FEWEST_EDGES = 2000  # That a hop may follow.
+_FEWEST_EDGES = 1000  # That a hop may follow.
 _MOST_EDGES = 20_000
-_TARGETS_PER_EDGE = 10  # A larger catalogue has a longer tail, which only walks reach.
-_OWN_EDGES_FACTOR = 3  # Meta-paths of the ranked edge type alone say the most, and get a larger budget.
-_BUDGETS_PER_QUERY = 20
+_TARGETS_PER_EDGE = 16  # A larger catalogue has a longer tail, which only walks reach.
+_OWN_EDGES_FACTOR = 5  # Meta-paths of the ranked edge type alone say the most, and get a larger budget.
+_CHOICE = 4  # A third hop chooses from this many times the rows that it can afford.
+_FEWEST_KEPT = 32
+_BUDGETS_PER_QUERY = 24
 
 
 class Plan(NamedTuple):
@@ -31,6 +33,7 @@ class _Way(NamedTuple):
     metapath: MetaPath
     is_pulled: bool
     budget: int
+    keep: int
     cost: float
 
 
@@ -84,8 +87,9 @@ class Planner:
         is_pulled = bool(later) and edges[-1] > 4 * budget and back.typical <= MOST_PULLED_EDGES / 3
         # The ranked hop itself is always walked forwards, since that is what finds candidates.
         is_pulled &= metapath.hops[-1] != ranked
+        keep = int(_CHOICE * budget / self._fans[metapath.hops[-1].number].typical) + _FEWEST_KEPT
         cost = sum(min(each, budget) for each in edges[: len(edges) - is_pulled])
-        return _Way(metapath, is_pulled, budget, cost + is_pulled * POOL_SIZE * back.typical)
+        return _Way(metapath, is_pulled, budget, keep, cost + is_pulled * POOL_SIZE * back.typical)
 
 
 def _is_own(metapath: MetaPath, hop: Hop) -> bool:
@@ -94,10 +98,11 @@ def _is_own(metapath: MetaPath, hop: Hop) -> bool:
 
 def _routes(ways: list[_Way]) -> Routes:
     hops, pulls = np.full((len(ways), MOST_HOPS), -1, np.int32), np.full((len(ways), 2), -1, np.int32)
-    for at, (metapath, is_pulled, _, _) in enumerate(ways):
+    for at, (metapath, is_pulled, *_) in enumerate(ways):
         pushed = len(metapath) - is_pulled
         hops[at, :pushed] = metapath.numbers[:pushed]
         if is_pulled:
             pulls[at] = metapath.hops[-1].number, metapath.hops[-1].reverse
     returns = [way.metapath.hops[-1].source_type == way.metapath.source_type for way in ways]
-    return Routes(hops, pulls, np.array(returns, np.bool_), np.array([way.budget for way in ways], np.int64))
+    budgets, keeps = np.array([way.budget for way in ways], np.int64), np.array([way.keep for way in ways], np.int64)
+    return Routes(hops, pulls, np.array(returns, np.bool_), budgets, keeps)

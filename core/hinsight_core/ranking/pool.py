@@ -3,17 +3,18 @@
 import numpy as np
 
 from hinsight_core.arrays import Floats, Ints
-from hinsight_core.compiled import kernel
+from hinsight_core.compiled import inlined, kernel
 from hinsight_core.graph.borrowing import borrowed
-from hinsight_core.graph.walking import Scratch, _add, _collect
-from hinsight_core.ranking.paths import Frontiers, Routes, cutoff
+from hinsight_core.graph.walking import Scratch, _add
+from hinsight_core.ranking.paths import Frontiers, Routes, keep_largest
 
-POOL_SIZE = 256
+POOL_SIZE = 192
 RESERVE_SIZE = 2048  # The pool and the next best.
 
 _EASE_VOTES = 4.0  # A meta-path has 1.
 _POPULARITY_VOTES = 0.5
-_LEVELS = 2048
+_FAINTEST_ROWS = 8  # EASE has no vote for a row whose share of its peak is under this over the size.
+_LEVELS = 512
 
 
 @kernel
@@ -31,7 +32,6 @@ def nominate(
     """Up to `size` rows with the most votes, and the largest value of each meta-path and lastly of `ease`.
 
     Each signal's vote for a row is its share of its largest value. `taken` rows and `itself` count for neither.
-    A larger `size` gives a superset.
     """
     scratch, frontiers = borrowed(scratch), borrowed(frontiers)
     votes, touched, count = scratch.sums, scratch.touched, 0
@@ -41,9 +41,11 @@ def nominate(
         count = _add(votes, touched, count, itself, -np.inf)
     peaks = np.ones(len(routes.hops) + 1, np.float32)
     peaks[-1] = _peak(head, ease, scratch)
+    faintest = _FAINTEST_ROWS / size
     for at in range(len(head)):
-        vote = _EASE_VOTES * max(ease[at], 0) / peaks[-1] + _POPULARITY_VOTES * popularity[at]
-        count = _add(votes, touched, count, head[at], vote)
+        if at < size or ease[at] > faintest * peaks[-1]:
+            vote = _EASE_VOTES * max(ease[at], 0) / peaks[-1] + _POPULARITY_VOTES * popularity[at]
+            count = _add(votes, touched, count, head[at], vote)
     for path in range(len(routes.hops)):
         if routes.pulls[path, 0] < 0:
             first, last = frontiers.starts[path], frontiers.starts[path + 1]
@@ -51,24 +53,22 @@ def nominate(
             peaks[path] = _peak(rows, values, scratch)
             for at in range(len(rows)):
                 count = _add(votes, touched, count, rows[at], np.float64(values[at]) / peaks[path])
-    _collect(scratch, 0, count)
+    count = _collect_votes(scratch, count)
+    count = keep_largest(scratch.rows[0], scratch.values[0], count, size, np.empty(_LEVELS, np.int64))
+    return scratch.rows[0, :count].copy(), peaks
 
-    levels, level_of = np.zeros(_LEVELS, np.int64), scratch.rows[1]
-    scale = (_LEVELS - 2) / np.sqrt(_EASE_VOTES + _POPULARITY_VOTES + len(routes.hops))
+
+@inlined
+def _collect_votes(scratch: Scratch, count: int) -> int:
+    """Move the rows that are not barred to frontier 0. The root spreads the many small votes over more levels."""
+    kept = 0
     for at in range(count):
-        vote = scratch.values[0, at]
-        level_of[at] = int(np.sqrt(vote) * scale) if vote > 0 else -1
-    for at in range(count):
-        if level_of[at] >= 0:
-            levels[level_of[at]] += 1
-    lowest, left = cutoff(levels, size)
-    chosen, filled = np.empty(size, np.int32), 0
-    for at in range(count):
-        if level_of[at] > lowest or (level_of[at] == lowest and left > 0):
-            left -= level_of[at] == lowest
-            chosen[filled] = scratch.rows[0, at]
-            filled += 1
-    return chosen[:filled], peaks
+        row = scratch.touched[at]
+        vote, scratch.sums[np.uint32(row)] = scratch.sums[np.uint32(row)], 0
+        if vote > 0:
+            scratch.rows[0, kept], scratch.values[0, kept] = row, np.sqrt(np.float32(vote))
+            kept += 1
+    return kept
 
 
 @kernel

@@ -44,6 +44,8 @@ class LinkQueries:
         self.graph, self._model, self._vectors = graph, model, vectors
         self._methods = Methods(graph, vectors, prep)
         self.hops = [ranker.signals.hop for ranker in model.rankers]
+        has_grown = any(nodes.added_ids for nodes in graph.nodes.values())
+        self._is_as_trained = not has_grown and not len(graph.adjacency.patch_slots)
 
     def rank(
         self,
@@ -65,6 +67,8 @@ class LinkQueries:
             return RankedLinks(*ranked, reasons)
 
         ranker = self._model.by_hop[hop.number]
+        if self._is_as_trained and not explain and (listed := ranker.shortlists.ranked(links, selection)):
+            return RankedLinks(*listed)
         if hurry and (explain or len(links.targets) > _QUICK_LINKS or ranker.signals.most_edges > _QUICK_EDGES):
             raise NotQuick
         evidence = Evidence(ranker.signals, self.graph, self._vectors, links)

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hinsight_core.arrays import Doubles, Floats
-from hinsight_core.compiled import kernel
+from hinsight_core.arrays import Doubles, Floats, Ints
+from hinsight_core.compiled import inlined, kernel
 from hinsight_core.graph.borrowing import borrowed
+from hinsight_core.ranking.products import add_four
 
 
 class Scorer(NamedTuple):
@@ -43,20 +44,30 @@ class Scorer(NamedTuple):
 def score(scorer: Scorer, features: Floats, context: Floats) -> Doubles:
     """Unlike a matrix product, this gives a row the same bits whatever rows are beside it."""
     direct, inputs, contexts, biases, outputs = borrowed(scorer)
-    rest, units, scores = biases.copy(), biases.copy(), np.empty(len(features))
-    for at in range(len(context)):
-        for unit in range(len(rest)):
-            rest[unit] += context[at] * contexts[at, unit]
-    for row in range(len(features)):
-        total = np.float32(0)
-        for unit in range(len(rest)):
-            units[unit] = rest[unit]
-        for at in range(len(direct)):
-            value = features[row, at]
-            total += value * direct[at]
-            for unit in range(len(rest)):
-                units[unit] += value * inputs[at, unit]
-        for unit in range(len(rest)):
-            total += outputs[unit] * (max(units[unit], np.float32(0)) - max(rest[unit], np.float32(0)))
-        scores[row] = total
-    return scores
+    # By feature, and padded, so that every row goes through the same vector instructions.
+    count, width = len(features), len(direct)
+    columns = np.zeros((width + 3, count + -count % 32), np.float32)
+    for row in range(count):
+        for at in range(width):
+            columns[at, row] = features[row, at]
+    every, weights = np.arange(width + 3, dtype=np.int32), np.zeros(width + 3, np.float32)
+    totals, rises = np.zeros(columns.shape[1], np.float32), np.zeros(columns.shape[1], np.float32)
+    _add_weighted(columns, every, direct, weights, totals)
+    for unit in range(len(biases)):
+        rest, output = biases[unit], outputs[unit]
+        for at in range(len(context)):
+            rest += context[at] * contexts[at, unit]
+        _add_weighted(columns, every, inputs[:, unit], weights, rises)
+        for row in range(len(totals)):
+            totals[row] += output * (max(rest + rises[row], np.float32(0)) - max(rest, np.float32(0)))
+            rises[row] = 0
+    return totals[:count].astype(np.float64)
+
+
+@inlined
+def _add_weighted(columns: Floats, every: Ints, weights: Floats, padded: Floats, totals: Floats) -> None:
+    columns, every, scales = borrowed(columns), borrowed(every), borrowed(padded)
+    for at in range(len(weights)):
+        padded[at] = weights[at]
+    for at in range(0, len(weights), 4):
+        add_four(columns, every[at:], scales[at:], totals)

@@ -15,7 +15,7 @@ from hinsight_core.ranking.als import Factors
 from hinsight_core.ranking.ease import Ease
 from hinsight_core.ranking.paths import Routes
 
-# The signal of each feature, and its weight where there are too few edges to learn one. `features` has this order.
+# The signal of each feature, and its weight where there are too few edges to learn one. Each meta-path adds one.
 FEATURES = (
     ("ease", 0.0),
     ("ease", 1.5),
@@ -31,7 +31,6 @@ FEATURES = (
     ("popularity", 0.0),
     ("prep", 0.0),
 )
-PATH_WEIGHTS = (1.0, 0.0)  # Each meta-path has two more.
 CONTEXTS = 4  # Features of the seeker alone.
 
 
@@ -56,7 +55,7 @@ class Signals:
     @cached_property
     def names(self) -> list[str]:
         """The signal of each feature."""
-        return [name for name, _ in FEATURES] + [str(each) for each in self.metapaths for _ in PATH_WEIGHTS]
+        return [name for name, _ in FEATURES] + [str(each) for each in self.metapaths]
 
     @cached_property
     def most_edges(self) -> int:
@@ -65,7 +64,7 @@ class Signals:
 
     @property
     def fixed_weights(self) -> Floats:
-        by_path = [weight * 2 / len(each) for each in self.metapaths for weight in PATH_WEIGHTS]
+        by_path = [2 / len(each) for each in self.metapaths]
         return np.array([weight for _, weight in FEATURES] + by_path, np.float32)
 
 

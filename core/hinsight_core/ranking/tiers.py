@@ -17,7 +17,7 @@ from hinsight_core.ranking.pool import POOL_SIZE, RESERVE_SIZE
 from hinsight_core.ranking.scorer import Scorer, score
 from hinsight_core.selection import Ranked, Selection, best
 
-_BATCH_ROWS = 4096
+_BATCH_ROWS = 1024
 _LEAST_GAP = 1e-4  # Between two tiers. It outlasts the rounding of a score to single precision.
 
 
@@ -28,13 +28,13 @@ class _Tier(NamedTuple):
 
 def ranked(evidence: Evidence, scorer: Scorer, selection: Selection, hurry: bool = False) -> Ranked:
     # Linked rows are in no tier. Where they are asked for, they stand wherever their own scores put them.
-    linked = evidence.links.targets[_eligible_places(evidence.links.targets, selection)]
+    linked = evidence.links.targets[eligible_places(evidence.links.targets, selection)]
     if hurry and len(linked) > POOL_SIZE:
         raise NotQuick
     rows, scores = ([linked], [_scores(evidence, scorer, linked)]) if len(linked) else ([], [])
     wanted = selection.size
     if selection.allowed is not None:
-        wanted = min(wanted, len(_eligible_places(selection.allowed, Selection(0, selection.banned))) - len(linked))
+        wanted = min(wanted, len(eligible_places(selection.allowed, Selection(0, selection.banned))) - len(linked))
     for tier in _tiers(evidence, scorer, selection, hurry):
         rows.append(tier.rows)
         scores.append(tier.scores)
@@ -53,7 +53,7 @@ def _scores(evidence: Evidence, scorer: Scorer, rows: Ints) -> Doubles:
 
 def _tiers(evidence: Evidence, scorer: Scorer, selection: Selection, hurry: bool) -> Iterator[_Tier]:
     def eligible(rows: Ints, scores: Doubles) -> _Tier:
-        chosen = _eligible_places(rows, selection)
+        chosen = eligible_places(rows, selection)
         return _Tier(rows[chosen], scores[chosen])
 
     pool, linked = evidence.pool, evidence.links.targets
@@ -84,7 +84,7 @@ def _beneath(floor: float, scores: Doubles) -> Doubles:
     return np.asarray(floor - _LEAST_GAP + (excess - np.hypot(excess, 1)) / 2)
 
 
-def _eligible_places(rows: Ints, selection: Selection) -> Ints:
+def eligible_places(rows: Ints, selection: Selection) -> Ints:
     places = _places(rows, selection.banned, False)
     return places if selection.allowed is None else places[_places(rows[places], selection.allowed, True)]
 

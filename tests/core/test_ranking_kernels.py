@@ -26,7 +26,7 @@ def dense(graph, hop):
 
 def walked_from(graph, hop, row):
     """The meta-paths of a hop's ranker, their routes, and what each brings to every target."""
-    metapaths, routes = Planner(graph).plan(hop)
+    metapaths, routes, _ = Planner(graph).plan(hop)
     scratch = scratch_for(most_rows(graph))
     frontiers = walk(graph.adjacency, routes, hop.number, row, links_of(graph, hop.number, row).targets, scratch)
     rows = np.arange(len(graph.nodes[hop.target_type]), dtype=np.int32)
@@ -49,7 +49,7 @@ def test_ease_matches_its_closed_form(items):
     linked = np.sort(solved.head[::2])
     leanings = np.resize(np.array([-1, 0, 1, 1], np.float32), len(linked))
     said = weights[solved.places[linked]]
-    expected = [3 * said.sum(axis=0), 3 * leanings @ said]
+    expected = [3 * said.sum(axis=0), 3 * leanings @ said, said.max(axis=0).clip(0)]
     assert_allclose(ease.ease_scores(solved, linked, 3, leanings), expected, atol=0.03 * expected[0].max())
 
 

@@ -37,7 +37,7 @@ class Factors(NamedTuple):
     def folded_in(self, linked: Ints, stride: int) -> Floats:
         """The factors of a node at the other end. Each of the sorted `linked` rows stands for `stride` edges."""
         solution, room = np.zeros(len(self.gram), np.float32), np.empty((3, len(self.gram)), np.float32)
-        _solve(self.rows, self.gram, linked, stride, _FOLDING_STEPS, solution, room)
+        _solve(self.rows, self.gram, linked, np.int64(stride), np.int64(_FOLDING_STEPS), solution, room)
         return solution
 
 
@@ -46,7 +46,7 @@ def factorise(
 ) -> Training[dict[int, Factors]]:
     """The factors of the targets of `hop` and of its reverse. `start` is the former, for most of the same edges."""
     degrees = [graph.degrees(number) for number in (hop.number, hop.reverse)]
-    counts = [max(np.count_nonzero(each), 1) for each in degrees]
+    counts = [max(int(np.count_nonzero(each)), 1) for each in degrees]
     # Noise in the spectrum grows with the root of the degree, and so must the penalty that holds it back.
     penalty = _PENALTY * float(degrees[0].sum() / np.sqrt(counts[0] * counts[1]) + 1e-3) ** 0.5
     dimensions = min(DIMENSIONS, 8 * (min(counts) // 32 + 1)) if start is None else len(start.gram)
@@ -80,7 +80,9 @@ def _solve_rows(adjacency: Adjacency, hop: int, fixed: Floats, gram: Floats, sol
 
 
 @kernel
-def _solve(fixed: Floats, gram: Floats, linked: Ints, stride: int, steps: int, solution: Floats, room: Floats) -> None:
+def _solve(
+    fixed: Floats, gram: Floats, linked: Ints, stride: np.int64, steps: np.int64, solution: Floats, room: Floats
+) -> None:
     """Improve `solution` by conjugate gradients. Rows that came after training have no factors, and are passed over."""
     fixed, gram, room = borrowed(fixed), borrowed(gram), borrowed(room)
     residual, direction, product = room[0], room[1], room[2]

@@ -35,7 +35,7 @@ def head_size(edges: int) -> int:
 
 def solve(graph: Graph, hop: Hop) -> Ease:
     degrees = graph.degrees(hop.reverse)
-    size = min(head_size(int(degrees.sum())), np.count_nonzero(degrees))
+    size = min(head_size(int(degrees.sum())), int(np.count_nonzero(degrees)))
     head = np.argsort(-degrees, kind="stable")[:size].astype(np.int32)
     places = np.full(len(degrees), -1, np.int32)
     places[head] = np.arange(size)
@@ -95,8 +95,9 @@ def _quantise(inverse: Floats, weights: Int8s, scales: Floats) -> None:
 
 @kernel
 def ease_scores(ease: Ease, linked: Ints, stride: int, leanings: Floats) -> Floats:
-    """(2, head): the sum of what the `linked` rows say, and that of the heavier edges less that of the lighter."""
-    sums, parts = np.zeros((2, len(ease.head)), np.float32), np.zeros((3, len(ease.head)), np.int16)
+    """(3, head): what the `linked` rows say in sum, heavier edges less lighter ones, and the most that one says."""
+    sums, parts = np.zeros((3, len(ease.head)), np.float32), np.zeros((3, len(ease.head)), np.int16)
+    most = np.zeros(len(ease.head), np.int8)
     for first in range(0, len(linked), _ROWS_PER_SUM):
         for at in range(first, min(first + _ROWS_PER_SUM, len(linked))):
             if linked[at] < len(ease.places) and ease.places[linked[at]] >= 0:
@@ -104,10 +105,13 @@ def ease_scores(ease: Ease, linked: Ints, stride: int, leanings: Floats) -> Floa
                 part = parts[1 + (leanings[at] > _CLEAR_LEANING) - (leanings[at] < -_CLEAR_LEANING)]
                 for column in range(len(weights)):
                     part[column] += weights[column]
+                    most[column] = max(most[column], weights[column])
         plain, leaning, light, usual, heavy = sums[0], sums[1], parts[0], parts[1], parts[2]
         for column in range(len(plain)):
             scale = ease.scales[column] * np.float32(stride)
             plain[column] += scale * np.float32(np.int16(light[column] + usual[column] + heavy[column]))
             leaning[column] += scale * np.float32(np.int16(heavy[column] - light[column]))
         parts.fill(0)
+    for column in range(len(most)):
+        sums[2, column] = ease.scales[column] * np.float32(most[column])
     return sums

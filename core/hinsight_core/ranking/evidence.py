@@ -15,11 +15,11 @@ from hinsight_core.graph.borrowing import borrowed
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.walking import most_rows, scratch_for
 from hinsight_core.hin2vec.vectors import NodeVectors
-from hinsight_core.ranking.products import dot
 from hinsight_core.ranking.directions import directions_of, products
 from hinsight_core.ranking.ease import ease_scores
 from hinsight_core.ranking.paths import arrivals, walk
 from hinsight_core.ranking.pool import POOL_SIZE, nominate
+from hinsight_core.ranking.products import dot
 from hinsight_core.ranking.signals import CONTEXTS, FEATURES, Signals, Traits
 
 MOST_EDGES_READ = 1024  # Of a seeker with more, an even spread of this many stands for all.
@@ -117,7 +117,7 @@ def _spread(targets: Ints, weights: Floats, stride: int) -> tuple[Ints, Floats]:
 
 @kernel
 def _context(edges: int, row: int, peaks: Floats, factors: Floats) -> Floats:
-    context = np.empty(CONTEXTS, np.float32)
+    context = np.zeros(CONTEXTS, np.float32)
     context[0], context[1] = np.log1p(edges), row < 0
     context[2], context[3] = np.log(peaks[-1] + 0.01), np.log(dot(factors, factors) + 0.01)
     return context
@@ -150,12 +150,13 @@ def _add_likeness(
                 features[at, 0] = _root(ease[0, places[row]])
                 features[at, 1] = features[at, 0] * ease_scale
                 features[at, 2] = _root(ease[1, places[row]])
-            product = dot(factors[row], own_factors)
-            features[at, 3] = _root(product)
-            features[at, 4] = product / np.sqrt(dot(factors[row], factors[row]) * own_square + tiny)
+                features[at, 3] = _root(ease[2, places[row]])
+            product, square = dot(factors[row], own_factors), dot(factors[row], factors[row])
+            features[at, 4], features[at, 5] = _root(product), product / np.sqrt(square * own_square + tiny)
+            features[at, 6] = np.sqrt(square)
         length = likeness[at, 2]
-        features[at, 5], features[at, 6] = likeness[at, 0] / (length + tiny), likeness[at, 1] / (length + tiny)
-        features[at, 7] = length
+        features[at, 7], features[at, 8] = likeness[at, 0] / (length + tiny), likeness[at, 1] / (length + tiny)
+        features[at, 9] = length
     for path in range(len(arrived)):
         for at in range(len(rows)):
             features[at, _FIXED_FEATURES + path] = np.sqrt(min(arrived[path, at] / peaks[path], np.float32(4)))
@@ -170,7 +171,7 @@ def _add_traits(adjacency: Adjacency, back: int, traits: Traits, rows: Ints, fea
         edges, others = degree(adjacency, back, row), 0
         for hop in traits.other_hops:
             others += degree(adjacency, hop, row)
-        features[at, 8], features[at, 9] = np.log(np.float32(1 + edges)), edges / (edges + 1)
-        features[at, 10] = np.log(np.float32(1 + others))
-        features[at, 11] = traits.appeal[row] if row < len(traits.appeal) else 0
-        features[at, 12] = traits.visibility[row] if row < len(traits.visibility) else 0
+        features[at, 10], features[at, 11] = np.log(np.float32(1 + edges)), edges / (edges + 1)
+        features[at, 12] = np.log(np.float32(1 + others))
+        features[at, 13] = traits.appeal[row] if row < len(traits.appeal) else 0
+        features[at, 14] = traits.visibility[row] if row < len(traits.visibility) else 0

@@ -27,6 +27,7 @@ _BUDGETS_PER_QUERY = 24
 class Plan(NamedTuple):
     metapaths: tuple[MetaPath, ...]
     routes: Routes
+    edges: int  # About how many a query follows.
 
 
 class _Way(NamedTuple):
@@ -61,13 +62,14 @@ class Planner:
         found.sort(key=lambda each: (len(each), -min(self._edges[number] for number in each.numbers)))
         found.sort(key=lambda each: not _is_own(each, hop))
         budget = min(max(len(self._graph.nodes[hop.target_type]) // _TARGETS_PER_EDGE, _FEWEST_EDGES), _MOST_EDGES)
-        ways, left = [], float(_BUDGETS_PER_QUERY * budget)
+        ways: list[_Way] = []
+        left = float(_BUDGETS_PER_QUERY * budget)
         for metapath in found:
             way = self._way(metapath, hop, budget)
             if way.cost <= left and len(ways) < _MOST_METAPATHS:
                 ways.append(way)
                 left -= way.cost
-        return Plan(tuple(way.metapath for way in ways), _routes(ways))
+        return Plan(tuple(way.metapath for way in ways), _routes(ways), int(sum(way.cost for way in ways)))
 
     def _idles(self, metapath: MetaPath) -> bool:
         """Whether it goes out and back where that can only return to the same node."""

@@ -20,8 +20,8 @@ from hinsight_core.selection import Selection
 
 __all__ = ["LinkQueries", "RankedLinks", "Reason", "Seeker", "unlinked"]
 
-_QUICK_LINKS = 5000
-_QUICK_EDGES = 100_000  # The budgets of a ranker's meta-paths, added up.
+_QUICK_LINKS = 600
+_QUICK_EDGES = 50_000
 
 
 class Seeker(NamedTuple):
@@ -69,7 +69,7 @@ class LinkQueries:
         ranker = self._model.by_hop[hop.number]
         if self._is_as_trained and not explain and (listed := ranker.shortlists.ranked(links, selection)):
             return RankedLinks(*listed)
-        if hurry and (explain or len(links.targets) > _QUICK_LINKS or ranker.signals.most_edges > _QUICK_EDGES):
+        if hurry and (explain or len(links.targets) > _QUICK_LINKS or ranker.signals.walked_edges > _QUICK_EDGES):
             raise NotQuick
         evidence = Evidence(ranker.signals, self.graph, self._vectors, links)
         ranked = tiers.ranked(evidence, ranker.scorer, selection, hurry)

@@ -46,7 +46,8 @@ def reasons_for(graph: Graph, evidence: Evidence, scorer: Scorer, ranked: Ranked
 
 def _paths(graph: Graph, evidence: Evidence, metapaths: list[MetaPath], row: int) -> list[ConcretePath]:
     """The strongest path of each meta-path comes before the second of any. A visitor's start from its history."""
-    links, found = evidence.links, []
+    links = evidence.links
+    found: list[tuple[int, ConcretePath]] = []
     for metapath in metapaths[:_MOST_TRIED]:
         if links.row >= 0:
             paths = strongest_paths(graph, metapath, links.row, row, _PATHS_PER_METAPATH)

@@ -17,19 +17,21 @@ from hinsight_core.ranking.paths import Routes
 
 # The signal of each feature, and its weight where there are too few edges to learn one. Each meta-path adds one.
 FEATURES = (
-    ("ease", 0.0),
-    ("ease", 1.5),
-    ("ease", 0.0),
-    ("als", 1.0),
-    ("als", 0.0),
-    ("hin2vec", 1.5),
-    ("hin2vec", 1.5),
-    ("hin2vec", 0.0),
-    ("popularity", 0.4),
-    ("popularity", 0.0),
-    ("popularity", 0.0),
-    ("popularity", 0.0),
-    ("prep", 0.0),
+    ("ease", 0.0),  # The sum over the seeker's links,
+    ("ease", 1.5),  # that sum as a share of the seeker's best,
+    ("ease", 0.0),  # heavier links less lighter ones,
+    ("ease", 0.0),  # and the strongest single link.
+    ("als", 1.0),  # The product of the factors,
+    ("als", 0.0),  # their cosine,
+    ("als", 0.0),  # and the length of the target's.
+    ("hin2vec", 1.5),  # The cosine to the seeker's vector,
+    ("hin2vec", 1.5),  # that to its linked ones,
+    ("hin2vec", 0.0),  # and the length of the target's.
+    ("popularity", 0.4),  # The logarithm of the target's degree,
+    ("popularity", 0.0),  # whether it has edges at all,
+    ("popularity", 0.0),  # its edges of other types,
+    ("popularity", 0.0),  # and its appeal.
+    ("prep", 0.0),  # The target's visibility.
 )
 CONTEXTS = 4  # Features of the seeker alone.
 
@@ -48,6 +50,7 @@ class Signals:
     hop: Hop
     metapaths: tuple[MetaPath, ...]
     routes: Routes
+    walked_edges: int  # About how many a query follows.
     ease: Ease
     factors: Factors
     traits: Traits
@@ -56,11 +59,6 @@ class Signals:
     def names(self) -> list[str]:
         """The signal of each feature."""
         return [name for name, _ in FEATURES] + [str(each) for each in self.metapaths]
-
-    @cached_property
-    def most_edges(self) -> int:
-        """That one hop of every meta-path may follow."""
-        return int(self.routes.budgets.sum())
 
     @property
     def fixed_weights(self) -> Floats:
@@ -91,4 +89,4 @@ def _visibility(hop: Hop, prep: PrepModel | None) -> Floats:
     if pair is None or not pair.sides:
         return np.empty(0, np.float32)
     visibilities = pair.sides[pair.types.index(hop.target_type)].visibilities
-    return np.log1p(visibilities / visibilities.mean(), dtype=np.float32)
+    return np.asarray(np.log1p(visibilities / visibilities.mean()), np.float32)

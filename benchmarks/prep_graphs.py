@@ -3,15 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
 import numpy as np
 
-from hinsight.formats.edges import read_edges
-from hinsight.formats.limits import Limits
-from hinsight.formats.options import EdgeOptions
-from hinsight_core.graph.building import build_graph
+from hinsight.cli import evaluate
 from hinsight_core.graph.graph import Graph
-from hinsight_core.graph.schema import Schema
 from hinsight_core.prep.config import PrepConfig
 from hinsight_core.prep.fitting import fit
 from hinsight_core.prep.queries import PrepQueries
@@ -27,8 +24,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
 
 
 def read_graph(path: Path, directed: Sequence[str] = ()) -> Graph:
-    upload = read_edges(path, EdgeOptions(directed=list(directed)), Schema(), Limits())
-    return build_graph(upload.schema, upload.changes)
+    return evaluate.read_graph(path, urlencode({"directed": directed}, doseq=True), set())
 
 
 def fitted(graph: Graph, threads: int = 1, **options: Any) -> PrepQueries:

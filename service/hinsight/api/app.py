@@ -23,6 +23,7 @@ from hinsight.api.console import add_console
 from hinsight.api.service import Service
 from hinsight.serving.warmup import warm_up
 from hinsight.settings import Settings
+from hinsight.storage.model_cache import ModelCache
 
 log = logging.getLogger(__name__)
 
@@ -90,7 +91,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
 
 def _warm_up(service: Service) -> None:
     try:
-        warm_up()
+        warm_up(ModelCache(service.settings.data_dir, "warm-up"))
     except Exception:
         # A process that can never be ready must not look as if it were still starting.
         log.exception("The kernels do not run on this machine.")

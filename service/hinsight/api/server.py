@@ -7,8 +7,7 @@ from contextlib import nullcontext
 import uvicorn
 from fastapi import FastAPI
 
-from hinsight.logs import configure_logging
-from hinsight.processes import die_with_parent
+from hinsight.processes import die_with_parent, prepare_process
 from hinsight.settings import Settings
 
 _DRAIN_SECONDS = 20
@@ -45,7 +44,7 @@ def application() -> FastAPI:
     from hinsight.api.app import create_app
 
     settings = Settings()
-    configure_logging(settings)
+    prepare_process(settings)
     if settings.workers > 1:
         die_with_parent()
     return create_app(settings)

@@ -72,10 +72,10 @@ def worker(data_dir: DataDir = None) -> None:
     """Run a worker alone. It trains models and keeps the stored graphs tidy."""
     from hinsight.cli import starting
 
-    with starting.until_stopped(), starting.migrated_database(starting.load_settings(data_dir=data_dir)) as settings:
+    with starting.until_stopped(), starting.database(starting.load_settings(data_dir=data_dir)) as url:
         from hinsight.worker.running import run_worker
 
-        run_worker(settings)
+        run_worker(starting.load_settings(database_url=url))
 
 
 @app.command()

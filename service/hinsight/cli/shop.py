@@ -20,7 +20,6 @@ _BRANDS = (
     "Alder Birch Cedar Damson Elm Fir Gorse Hazel Ivy Juniper Kelp Larch "
     "Maple Nettle Oak Poplar Quince Rowan Sorrel Teasel Umber Vetch Willow Yew"
 )
-_FIRST_NAMES = "Ada Ben Cleo Dev Elif Femi Greta Hugo Ines Jun Kofi Lena Mateo Noor Omar Priya Quinn Rosa Sven Tara"
 
 
 def generate_shop() -> tuple[list[dict[str, str]], list[dict[str, str]]]:
@@ -35,11 +34,9 @@ def generate_shop() -> tuple[list[dict[str, str]], list[dict[str, str]]]:
         edges.append(_edge("product", product, "in_category", "category", category))
         edges.append(_edge("product", product, "made_by", "brand", brand))
 
-    first_names = _FIRST_NAMES.split()
-    for number in range(CUSTOMERS):
-        customer = f"c{number + 1}"
-        initial, first_name = divmod(number, len(first_names))
-        names.append({"type": "customer", "id": customer, "name": f"{first_names[first_name]} {chr(65 + initial)}."})
+    for number in range(1, CUSTOMERS + 1):
+        customer = f"c{number}"
+        names.append({"type": "customer", "id": customer, "name": f"Customer {number}"})
         edges += [_edge("customer", customer, "bought", "product", product) for product in _basket(shelves, rng)]
     return edges, names
 

@@ -13,7 +13,7 @@ from http.client import HTTPConnection, HTTPException
 from pydantic import ValidationError
 from pydantic_settings import SettingsError
 
-from hinsight.logs import configure_logging
+from hinsight.processes import prepare_process
 from hinsight.settings import Settings
 from hinsight.storage.embedded import embedded_postgres, shared_embedded_postgres
 from hinsight.supervising import Child, Supervisor
@@ -35,7 +35,7 @@ def load_settings(**options: object) -> Settings:
         raise InvalidInput(f"Correct these options or HINSIGHT_ variables. {'; '.join(faults)}") from None
     except SettingsError:
         raise InvalidInput('Write HINSIGHT_KEYS as JSON, such as [{"key": "...", "access": "read"}].') from None
-    configure_logging(settings)
+    prepare_process(settings)
     return settings
 
 

@@ -93,6 +93,7 @@ class Wanted:
                 f"{listing(map(shown, names))}. Name the right one with {role}_column{constant}.{advice}",
                 line=line,
                 column=reference,
+                columns=[name[:200] for name in names[:200]],
             )
         return found
 

@@ -98,6 +98,7 @@ def numbered_layout(top: list[Line], wanted: Wanted, header: bool | None) -> Lay
             f"{f', or give every row the same one with {role}' if role.endswith('type') else ''}.",
             line=line,
             column=wanted.chosen.get(role, role),
+            width=width,
         )
     if header is None and not has_number:
         message = f"Line {line} may be a header or the first row of data. Say which with header=true or header=false."

@@ -59,7 +59,7 @@ def _live_model(engine: sa.Engine, cache: ModelCache, claimed: StoredModel) -> M
         live = models.find(connection, graphs.by_id(connection, claimed.graph_id).live_model_id)
     try:
         return cache.open(engine, live) if live else None
-    except HinsightError as error:
+    except (HinsightError, ValueError) as error:
         # Training again is the remedy for a model that cannot be opened, so it must not depend on one.
         log.warning("The new vectors are not rotated onto the live model's: %s", error)
         return None

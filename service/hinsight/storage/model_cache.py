@@ -18,7 +18,7 @@ from hinsight.storage.graphs import Head
 from hinsight.storage.model_file import file_parts, map_model
 from hinsight.storage.models import StoredModel
 from hinsight.storage.tables import model_chunks
-from hinsight_core.errors import Unavailable
+from hinsight_core.errors import Conflict, Unavailable
 from hinsight_core.model.model import Model
 
 log = logging.getLogger(__name__)
@@ -30,8 +30,8 @@ _BUSY_SECONDS = 10
 class ModelCache:
     """Shared by the processes of one host. Files are only ever added or unlinked, so a mapping stays valid."""
 
-    def __init__(self, data_dir: Path) -> None:
-        self.folder = data_dir / "cache"
+    def __init__(self, data_dir: Path, name: str = "cache") -> None:
+        self.folder = data_dir / name
         self.folder.mkdir(0o700, parents=True, exist_ok=True)
 
     def write(self, model: Model) -> Path:
@@ -55,6 +55,15 @@ class ModelCache:
                     self._download(engine, stored, path)
         os.utime(path)
         return map_model(path)
+
+    def open_any(self) -> Model | None:
+        """Any model here that is intact and of a format that this release reads."""
+        for path in self.folder.glob("*.model"):
+            with suppress(Conflict, ValueError):
+                if _is_intact(path):
+                    return map_model(path)
+            path.unlink(missing_ok=True)
+        return None
 
     def sweep(self, heads: Iterable[Head], most_bytes: int) -> None:
         """Remove the files of models that are gone, and then those unused for longest until the rest fit."""

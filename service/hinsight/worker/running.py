@@ -7,13 +7,15 @@ from hinsight.worker.trainer import Trainer
 
 
 def run_worker(settings: Settings) -> None:
-    """Work until SIGTERM or SIGINT."""
+    """Migrate, and then work until SIGTERM or SIGINT."""
     url = settings.required_database_url
     # The trainer takes longest to get ready, so it starts before anything else is imported.
     trainer = Trainer(settings)
     try:
+        from hinsight.storage.migrating import migrate
         from hinsight.worker.worker import work
 
+        migrate(url)
         asyncio.run(work(url, settings, trainer))
     finally:
         trainer.kill()

@@ -9,8 +9,7 @@ import sys
 from multiprocessing.connection import Connection
 from typing import Literal, NamedTuple
 
-from hinsight.logs import configure_logging
-from hinsight.processes import die_with_parent
+from hinsight.processes import die_with_parent, prepare_process
 from hinsight.settings import Settings
 from hinsight_core.errors import HinsightError
 
@@ -48,7 +47,7 @@ def _serve(settings: Settings, pipe: Connection) -> None:
     for each in (signal.SIGINT, signal.SIGTERM):
         signal.signal(each, signal.SIG_IGN)
     die_with_parent()
-    configure_logging(settings)
+    prepare_process(settings)
 
     from hinsight.machine import usable_cores
     from hinsight.operations.training import train_and_publish

@@ -78,11 +78,7 @@ function splitRows(text, delimiter) {
 async function askServer(file, reading, graphName, signal) {
   const params = { ...reading, source_column: "(which?)", dry_run: true };
   const error = await send(post(graphPath(graphName, "/edges"), { params, file }), signal).catch((error) => error);
-  const listed = error.message?.match(/, only (.*)\. Name the right one/s)?.[1];
-  const width = Number(error.message?.match(/rows have (\d+) column/)?.[1]);
-  const names = [...(listed ?? "").matchAll(/'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"/g)].map(
-    (each) => each[1] ?? each[2],
-  );
+  const { columns: names = [], width } = error.facts ?? {};
   if (!names.length && !width) throw error;
   const header = !width && (reading.header ?? !names.some(isNumber));
   const columns = Array.from({ length: width || names.length }, (_, at) => (header && names[at]) || String(at + 1));

@@ -58,6 +58,12 @@ def test_writes_set_replace_and_delete(graph):
     assert [each["type"] for each in graph.get()["node_types"]] == ["movie", "user"]
 
 
+def test_an_empty_upload_changes_nothing(graph):
+    graph.upload(RATED)
+    assert graph.upload([])["revision"] == 2
+    assert graph.edges() == weights(RATED)
+
+
 def test_a_write_can_insist_on_a_revision(graph):
     graph.upload(RATED, if_revision=0)
     assert graph.upload(BRANDS, status=409, if_revision=0)["revision"] == 1
@@ -72,6 +78,17 @@ def test_concurrent_writes_get_every_revision_once(graph):
     with ThreadPoolExecutor(8) as pool:
         assert sorted(pool.map(write, range(24))) == list(range(1, 25))
     assert len(graph.edges()) == 24
+
+
+def test_of_concurrent_writes_that_insist_on_one_revision_one_is_stored(graph):
+    def status(user):
+        body = edge_csv([(f"user:{user}", "rated", "movie:9")])
+        return graph.http.post(f"/v1/graphs/{graph.name}/edges?if_revision=1", content=body).status_code
+
+    graph.upload(RATED)
+    with ThreadPoolExecutor(8) as pool:
+        assert sorted(pool.map(status, range(16))) == [200] + [409] * 15
+    assert len(graph.edges()) == 4
 
 
 def test_a_direction_changes_only_by_replacing(graph):

@@ -5,15 +5,19 @@ import sqlalchemy as sa
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hinsight.operations import compaction, purging
+from hinsight.formats.edges import read_edges
+from hinsight.formats.limits import Limits
+from hinsight.formats.options import EdgeOptions
+from hinsight.operations import compaction, purging, writes
 from hinsight.serving.served import OVERDRAFT, catch_up, open_model
 from hinsight.storage import models, revisions
-from hinsight_core.errors import InvalidInput, NotFound
+from hinsight_core.errors import Conflict, InvalidInput, NotFound
 from hinsight_core.graph.building import build_graph
 from hinsight_core.graph.changes import Action
 from hinsight_core.model.request import TrainingRequest
 from tests.dictionary_graph import DictionaryGraph, assert_holds
 from tests.graphs import SMALL_RELATIONS, change_row, edge_row, planted_edges, small_edges
+from tests.services import edge_csv
 
 START = [(f"{one}:0", edge_type, f"{other}:1", 1) for one, edge_type, other in SMALL_RELATIONS]
 NAMES = (f"graph-{number}" for number in itertools.count())
@@ -69,6 +73,26 @@ def test_the_log_and_every_view_equal_a_dictionary(store, steps):
                 assert_holds(views[model.id].view.graph, expected)
                 assert_holds(reopened.view.graph, expected)
         assert_holds(build_graph(store.graph().schema, stored_changes(store)), expected)
+
+
+def test_an_upload_of_many_chunks_is_stored_whole_or_not_at_all(store, monkeypatch):
+    monkeypatch.setattr(revisions, "_CHUNK_BYTES", 1000)
+    edges = [(f"user:{user}", "knows", f"user:{user + 1}") for user in range(300)]
+    store.write(edges)
+    assert stored_changes(store)["source"].to_pylist() == [str(user) for user in range(300)]
+
+    def count_chunks(connection):
+        return connection.execute(sa.text("SELECT count(*) FROM revision_chunks")).scalar()
+
+    def read_while_another_write_changes_the_direction(schema):
+        store.write(edges[:1], directed=["knows"], mode="replace")
+        return read_edges(edge_csv(edges), EdgeOptions(), schema, Limits())
+
+    chunks = store.call(count_chunks)
+    assert chunks > 5
+    with pytest.raises(Conflict, match="stored as directed"):
+        writes.write(store.engine, store.name, read_while_another_write_changes_the_direction, create=True)
+    assert (store.graph().revision, store.call(count_chunks)) == (2, chunks + 1)
 
 
 def test_upkeep_merges_small_revisions_but_never_across_a_model(store):

@@ -20,7 +20,9 @@ _BINARY = {"type": "string", "format": "binary"}
 
 
 class WriteOptions(BaseModel, frozen=True, extra="forbid"):
-    if_revision: int | None = Field(None, ge=0, description="Store nothing unless the graph is at this revision.")
+    if_revision: int | None = Field(
+        None, ge=0, lt=2**63, description="Store nothing unless the graph is at this revision."
+    )
     dry_run: bool = Field(False, description="Reply as usual, and store nothing.")
 
 

@@ -11,14 +11,10 @@ from pydantic import BaseModel
 from hinsight.formats.upload import Upload, declare
 from hinsight.storage import graphs, revisions
 from hinsight.storage.database import single_statements
-from hinsight.storage.graphs import StoredGraph
 from hinsight_core.errors import Conflict
 from hinsight_core.graph.changes import Action, changes
 from hinsight_core.graph.graph import split_reference
 from hinsight_core.graph.schema import Schema
-
-# No model can follow a change of direction, so one counts as more rows than any limit on fresh edges.
-_REDECLARATION_DRIFT = 1 << 40
 
 Reader = Callable[[Schema], Upload[Any]]
 
@@ -28,8 +24,8 @@ def write(
 ) -> tuple[int, BaseModel]:
     """Store what `read` makes of a file, given the graph's schema. Returns the new revision and the report."""
     with single_statements(engine) as connection:
-        before = graphs.find(connection, name) if create else graphs.get(connection, name)
-    schema, revision = (before.schema, before.revision) if before else (Schema(), 0)
+        graph = graphs.find(connection, name) if create else graphs.get(connection, name)
+    schema, revision = (graph.schema, graph.revision) if graph else (Schema(), 0)
     _check_revision(revision, if_revision)
     upload = read(schema)
     declare(schema, upload)
@@ -37,45 +33,40 @@ def write(
         return revision, upload.report
 
     chunks = revisions.encode([upload.changes])
-    with engine.begin() as connection:
-        graph = _append(connection, name, chunks, create=create)
-        _check_revision(graph.revision - 1, if_revision)
-        # Another upload may have declared types since they were read above.
-        declared = declare(graph.schema, upload)
-        if declared != graph.schema:
-            graphs.change(connection, graph.id, schema=graphs.schema_to_json(declared))
-        if not set(graph.schema.relations) <= set(declared.relations):
-            revisions.add_drift(connection, graph, _REDECLARATION_DRIFT)
-    return graph.revision, upload.report
+    is_one_statement = graph is not None and len(chunks.parquets) == 1
+    with single_statements(engine) if is_one_statement else engine.begin() as connection:
+        # The bytes go first and the revision number is taken last, so that a large upload blocks no other.
+        revision_id = revisions.store_chunks(connection, chunks.parquets[:-1])
+        while True:
+            if graph is not None:
+                _check_revision(graph.revision, if_revision)
+                declared = declare(graph.schema, upload)
+                if number := revisions.append(
+                    connection, graph, declared, revision_id, chunks, if_revision=if_revision
+                ):
+                    return number, upload.report
+            # The graph is new, or another request has changed it since it was read.
+            look_up = graphs.get_or_create if create and not is_one_statement else graphs.get
+            graph = look_up(connection, name)
 
 
 def erase(engine: sa.Engine, name: str, references: Sequence[str], purge_seconds: float) -> int:
     """Remove nodes with their names and edges, and schedule the purge of their bytes."""
     ids_by_type = defaultdict(list)
     with engine.begin() as connection:
-        schema = graphs.get(connection, name).schema
+        graph = graphs.get(connection, name, lock=True)
         for reference in references:
-            node_type, node_id = split_reference(schema, reference)
+            node_type, node_id = split_reference(graph.schema, reference)
             ids_by_type[node_type].append(node_id)
         chunks = revisions.encode(
             changes(Action.ERASE_NODE, source_type=node_type, source=pa.array(ids))
             for node_type, ids in ids_by_type.items()
         )
-        graph = _append(connection, name, chunks, create=False, erases=True)
-        graphs.change(connection, graph.id, erased_revision=graph.revision)
+        revision_id = revisions.store_chunks(connection, chunks.parquets[:-1])
+        revisions.append(connection, graph, graph.schema, revision_id, chunks, erases=True)
+        graphs.change(connection, graph.id, erased_revision=graph.revision + 1)
         graphs.schedule_purge(connection, graph.id, purge_seconds)
-    return graph.revision
-
-
-def _append(
-    connection: sa.Connection, name: str, chunks: revisions.Chunks, *, create: bool, erases: bool = False
-) -> StoredGraph:
-    # The bytes go first and the revision number is taken last, so that a large upload blocks no other.
-    revision_id = revisions.store_chunks(connection, chunks)
-    graph = graphs.take_revision(connection, name, chunks.rows, create=create)
-    revision = revisions.Revision(revision_id, graph.revision, graph.drift, chunks.rows, erases)
-    revisions.record(connection, graph.id, revision)
-    return graph
+    return graph.revision + 1
 
 
 def _check_revision(revision: int, expected: int | None) -> None:

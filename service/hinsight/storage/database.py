@@ -56,7 +56,13 @@ def snapshot(engine: sa.Engine) -> Iterator[sa.Connection]:
 def single_statements(engine: sa.Engine) -> Iterator[sa.Connection]:
     """A connection without a transaction, which saves two round trips."""
     with engine.connect() as connection:
-        yield connection.execution_options(isolation_level="AUTOCOMMIT")
+        # Asked of the driver, as SQLAlchemy's way takes as long as a statement.
+        (driver_connection := driver(connection)).autocommit = True
+        try:
+            yield connection
+        finally:
+            if not driver_connection.closed:
+                driver_connection.autocommit = False
 
 
 def driver(connection: sa.Connection) -> psycopg.Connection[Any]:

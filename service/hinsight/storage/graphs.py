@@ -1,7 +1,7 @@
 """The row of each graph."""
 
 import uuid
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -56,7 +56,7 @@ def schema_from_json(stored: dict[str, Any]) -> Schema:
 
 
 def schema_to_json(schema: Schema) -> dict[str, Any]:
-    return asdict(schema)
+    return {"node_types": schema.node_types, "relations": [vars(relation) for relation in schema.relations]}
 
 
 def _graph(row: sa.Row[Any]) -> StoredGraph:
@@ -107,22 +107,12 @@ def heads(connection: sa.Connection) -> dict[str, Head]:
     return {row[1]: Head(row[0], row[1], row[2], row[3], row[4] or {}) for row in connection.execute(_HEADS)}
 
 
-_NEXT_REVISION = {
-    "revision": graphs.c.revision + 1,
-    "drift": graphs.c.drift + sa.bindparam("added_drift"),
-    "events": graphs.c.events + 1,
-}
-_ADVANCE = sa.update(graphs).where(graphs.c.name == sa.bindparam("graph")).values(_NEXT_REVISION).returning(graphs)
-
-
-def take_revision(connection: sa.Connection, name: str, added_drift: int, *, create: bool) -> StoredGraph:
-    """Advance a graph by one revision. Its row stays locked until the transaction ends, so revisions have no gaps."""
-    while (row := connection.execute(_ADVANCE, {"graph": name, "added_drift": added_drift}).first()) is None:
-        if not create:
-            raise unknown_graph(name)
+def get_or_create(connection: sa.Connection, name: str) -> StoredGraph:
+    """A new graph has no revision yet, so this transaction must go on to write one."""
+    while (graph := find(connection, name)) is None:
         empty = insert(graphs).values(id=uuid.uuid4(), name=name, schema=schema_to_json(Schema()))
         connection.execute(empty.on_conflict_do_nothing())
-    return _graph(row)
+    return graph
 
 
 def change(connection: sa.Connection, graph_id: uuid.UUID, **values: Any) -> None:

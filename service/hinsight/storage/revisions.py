@@ -7,16 +7,20 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import JSONB
 
 from hinsight.storage.database import stream_bytes
-from hinsight.storage.graphs import StoredGraph, change
+from hinsight.storage.graphs import StoredGraph, schema_to_json
 from hinsight.storage.tables import revision_chunks, revisions
 from hinsight_core.errors import Conflict
 from hinsight_core.graph.changes import CHANGES
+from hinsight_core.graph.schema import Schema
 
 _CHUNK_BYTES = 32 << 20
 _LABELS = [field.name for field in CHANGES if pa.types.is_dictionary(field.type)]
-_INSERT_CHUNK, _INSERT_REVISION = sa.insert(revision_chunks), sa.insert(revisions)
+_INSERT_CHUNK = sa.insert(revision_chunks)
+# No model can follow a change of direction, so one counts as more rows than any limit on fresh edges.
+_REDECLARATION_DRIFT = 1 << 40
 
 
 class Revision(NamedTuple):
@@ -33,11 +37,12 @@ class Chunks(NamedTuple):
 
 
 def encode(tables: Iterable[pa.Table]) -> Chunks:
+    """Each table gives at least one chunk."""
     parquets, rows = [], 0
     for table in tables:
         rows += len(table)
         step = max(1, len(table) * _CHUNK_BYTES // max(1, table.get_total_buffer_size()))
-        for start in range(0, len(table), step):
+        for start in range(0, max(1, len(table)), step):
             sink = pa.BufferOutputStream()
             options = {"use_dictionary": _LABELS, "write_statistics": False, "store_schema": False}
             pq.write_table(table.slice(start, step), sink, compression="zstd", **options)
@@ -45,16 +50,57 @@ def encode(tables: Iterable[pa.Table]) -> Chunks:
     return Chunks(parquets, rows)
 
 
-def store_chunks(connection: sa.Connection, chunks: Chunks) -> uuid.UUID:
-    """Store the bytes of a revision that this transaction will go on to `record`."""
+def store_chunks(connection: sa.Connection, parquets: Sequence[bytes]) -> uuid.UUID:
+    """Store bytes under the id of a revision that this transaction will go on to make."""
     revision_id = uuid.uuid4()
-    for position, parquet in enumerate(chunks.parquets):
+    for position, parquet in enumerate(parquets):
         connection.execute(_INSERT_CHUNK, {"revision_id": revision_id, "position": position, "parquet": parquet})
     return revision_id
 
 
-def record(connection: sa.Connection, graph_id: uuid.UUID, revision: Revision) -> None:
-    connection.execute(_INSERT_REVISION, {"graph_id": graph_id, **revision._asdict()})
+_APPEND = sa.text("""
+    WITH graph AS (
+        UPDATE graphs SET revision = revision + 1, drift = drift + :drift, events = events + 1, schema = :declared
+        WHERE id = :graph_id AND schema = :schema AND revision = coalesce(:if_revision, revision)
+        RETURNING id, revision, drift
+    ), recorded AS (
+        INSERT INTO revisions (id, graph_id, number, drift, rows, erases)
+        SELECT :id, id, revision, drift, :rows, :erases FROM graph
+    ), stored AS (
+        INSERT INTO revision_chunks (revision_id, position, parquet) SELECT :id, :position, :parquet FROM graph
+    )
+    SELECT revision FROM graph
+""").bindparams(sa.bindparam("schema", type_=JSONB), sa.bindparam("declared", type_=JSONB))
+
+
+def append(
+    connection: sa.Connection,
+    graph: StoredGraph,
+    declared: Schema,
+    revision_id: uuid.UUID,
+    chunks: Chunks,
+    *,
+    if_revision: int | None = None,
+    erases: bool = False,
+) -> int | None:
+    """Take the next revision number and store the last of `chunks`, in one statement. The others are stored already.
+
+    Returns None, having done nothing, unless the graph still has the schema of `graph` and is at `if_revision`.
+    """
+    is_redeclared = not set(graph.schema.relations) <= set(declared.relations)
+    values = {
+        "graph_id": graph.id,
+        "schema": schema_to_json(graph.schema),
+        "declared": schema_to_json(declared),
+        "if_revision": if_revision,
+        "id": revision_id,
+        "rows": chunks.rows,
+        "drift": chunks.rows + _REDECLARATION_DRIFT * is_redeclared,
+        "erases": erases,
+        "position": len(chunks.parquets) - 1,
+        "parquet": chunks.parquets[-1],
+    }
+    return connection.execute(_APPEND, values).scalar()
 
 
 def listed(connection: sa.Connection, graph_id: uuid.UUID, after: int = 0) -> list[Revision]:
@@ -91,15 +137,9 @@ def rewrite(
     connection: sa.Connection, graph_id: uuid.UUID, run: Sequence[Revision], chunks: Chunks, *, erases: bool
 ) -> None:
     """Replace consecutive revisions with one that has the same effect."""
-    revision_id = store_chunks(connection, chunks)
+    revision_id = store_chunks(connection, chunks.parquets)
     is_in_run = revisions.c.id == sa.any_(sa.literal([each.id for each in run], sa.ARRAY(sa.Uuid)))
     if connection.execute(sa.delete(revisions).where(is_in_run)).rowcount != len(run):
         raise Conflict("Another worker has compacted these revisions.")
-    record(connection, graph_id, run[-1]._replace(id=revision_id, rows=chunks.rows, erases=erases))
-
-
-def add_drift(connection: sa.Connection, graph: StoredGraph, drift: int) -> None:
-    """Let the revision that was just recorded count as `drift` more rows."""
-    change(connection, graph.id, drift=graph.drift + drift)
-    is_latest = (revisions.c.graph_id == graph.id) & (revisions.c.number == graph.revision)
-    connection.execute(sa.update(revisions).where(is_latest).values(drift=graph.drift + drift))
+    merged = run[-1]._replace(id=revision_id, rows=chunks.rows, erases=erases)
+    connection.execute(sa.insert(revisions).values(graph_id=graph_id, **merged._asdict()))

@@ -148,3 +148,12 @@ def test_quality_is_measured_on_the_hidden_links():
     quality = evaluate(hidden, hop_of(hidden), np.arange(2, dtype=np.int32), lists).methods["ranker"]
     expected = {"ndcg10": 0.5 / np.log2(3), "recall10": 0.5, "recall100": 0.5, "map": 0.25, "coverage": 0.5}
     assert quality.model_dump() == pytest.approx(expected)
+
+
+def test_a_rare_edge_type_among_many_keeps_its_own_metapath():
+    rng = np.random.default_rng(0)
+    edges = [(f"user:{user}", f"kind{kind}", f"item:{item}") for user, item, kind in rng.integers(30, size=(3000, 3))]
+    graph = graph_of(edges + [(f"user:{at % 3}", "bought", f"item:{at // 2}") for at in range(8)])
+    metapaths = Planner(graph).plan(hop_of(graph)).metapaths
+    assert len(metapaths) == 20
+    assert [hop.edge_type for hop in metapaths[0].hops] == ["bought"] * 3

@@ -8,10 +8,10 @@ from hinsight_core.graph.schema import Schema
 
 Method = Literal["ranker", "hin2vec", "prep", "popularity"]
 
-_BYTES_PER_NODE = 800  # Two sets of factors, and the vectors of the graph without its hidden edges.
-_BYTES_PER_EDGE = 40  # That graph, and the edge lists that it is built from.
-_MOST_WORKING_BYTES = 350 << 20  # One hop's examples and EASE's matrix, which stop growing.
-_WORKING_BYTES_PER_EDGE = 2500
+_BYTES_PER_NODE = 380  # Factors, and room for walks.
+_BYTES_PER_EDGE = 36  # The graph without its hidden edges, and the edge lists that it is built from.
+_MOST_WORKING_BYTES = 200 << 20  # One hop's examples and EASE's matrices, which stop growing.
+_WORKING_BYTES_PER_EDGE = 1000
 
 
 class LinksConfig(BaseModel, frozen=True, extra="forbid"):

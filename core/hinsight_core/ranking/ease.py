@@ -1,18 +1,21 @@
 """EASE (Steck, 2019): how much each linked target speaks for each other, solved exactly among the most linked."""
 
+from collections.abc import Sequence
+from functools import partial
+from importlib import import_module
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from hinsight_core.arrays import Floats, Int8s, Ints
-from hinsight_core.compiled import kernel
+from hinsight_core.compiled import kernel, map_in_threads
 from hinsight_core.graph.adjacency import Adjacency, walked
 from hinsight_core.graph.borrowing import borrowed
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.schema import Hop
 
-LARGEST_HEAD = 4096
-
+_LARGEST_HEAD = 4096
 _PENALTY = 120.0
 _PENALTY_PER_EDGE = 0.6  # Acts as dropout on the input (Steck, 2020), so one setting suits sparse and dense graphs.
 _LARGEST_WEIGHT = 127
@@ -28,14 +31,23 @@ class Ease(NamedTuple):
     scales: Floats  # (head,)
 
 
-def head_size(edges: int) -> int:
+def solve_each(graph: Graph, hops: Sequence[Hop], threads: int) -> list[Ease]:
+    if max(_head_size(graph, hop) for hop in hops) <= _LARGEST_FOR_NUMPY:
+        return [solve(graph, hop) for hop in hops]
+    # SciPy brings its own BLAS, which a limit reaches only once it is loaded.
+    import_module("scipy.linalg")
+    with threadpool_limits(max(threads // len(hops), 1), "blas"):
+        return map_in_threads(partial(solve, graph), hops, threads)
+
+
+def _head_size(graph: Graph, hop: Hop) -> int:
     """Solving takes time with the cube of the size, and so in proportion to the edges."""
-    return min(int(60 * edges ** (1 / 3)), LARGEST_HEAD)
+    degrees = graph.degrees(hop.reverse)
+    return min(int(60 * degrees.sum() ** (1 / 3)), int(np.count_nonzero(degrees)), _LARGEST_HEAD)
 
 
 def solve(graph: Graph, hop: Hop) -> Ease:
-    degrees = graph.degrees(hop.reverse)
-    size = min(head_size(int(degrees.sum())), int(np.count_nonzero(degrees)))
+    degrees, size = graph.degrees(hop.reverse), _head_size(graph, hop)
     head = np.argsort(-degrees, kind="stable")[:size].astype(np.int32)
     places = np.full(len(degrees), -1, np.int32)
     places[head] = np.arange(size)

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from hinsight_core.compiled import map_in_threads
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.schema import Hop
 from hinsight_core.hin2vec.vectors import NodeVectors
@@ -95,7 +94,7 @@ def _fit_signals(
     graph: Graph, ways: list[Hop], prep: PrepModel | None, rehearsal: Rehearsal, rng: np.random.Generator, threads: int
 ) -> Training[list[Signals]]:
     factors = yield from als.factorise(graph, ways[0], rng, threads, rehearsal.factors.pop(ways[0].number, None))
-    solved = map_in_threads(lambda hop: ease.solve(graph, hop), ways, threads)
+    solved = ease.solve_each(graph, ways, threads)
     return [
         Signals(hop, *rehearsal.plans[hop.number], each, factors[hop.number], traits_of(graph, hop, each.head, prep))
         for hop, each in zip(ways, solved, strict=True)

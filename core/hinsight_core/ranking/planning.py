@@ -16,7 +16,7 @@ from hinsight_core.ranking.pool import POOL_SIZE
 _MOST_METAPATHS = 20
 _MOST_CONSIDERED = 200
 _FEWEST_EDGES = 1000  # That a hop may follow.
-_MOST_EDGES = 20_000
+_MOST_EDGES = 6000
 _TARGETS_PER_EDGE = 16  # A larger catalogue has a longer tail, which only walks reach.
 _OWN_EDGES_FACTOR = 5  # Meta-paths of the ranked edge type alone say the most, and get a larger budget.
 _CHOICE = 4  # A third hop chooses from this many times the rows that it can afford.
@@ -55,12 +55,8 @@ class Planner:
             self._fans[hop.number] = _Fans(edges / np.count_nonzero(degrees), degrees @ degrees / edges)
 
     def plan(self, hop: Hop) -> Plan:
-        """Shorter meta-paths go first, and then those whose rarest hop has the most edges."""
-        lengths = range(1, MOST_HOPS + 1)
-        found = metapaths_between(self._hops, hop.source_type, hop.target_type, lengths, _MOST_CONSIDERED)
-        found = [each for each in found if each.hops != (hop,) and not self._idles(each)]
-        found.sort(key=lambda each: (len(each), -min(self._edges[number] for number in each.numbers)))
-        found.sort(key=lambda each: not _is_own(each, hop))
+        own_hops = [each for each in self._hops if each.edge_type == hop.edge_type]
+        found = dict.fromkeys(self._candidates(own_hops, hop) + self._candidates(self._hops, hop))
         budget = min(max(len(self._graph.nodes[hop.target_type]) // _TARGETS_PER_EDGE, _FEWEST_EDGES), _MOST_EDGES)
         ways: list[_Way] = []
         left = float(_BUDGETS_PER_QUERY * budget)
@@ -70,6 +66,13 @@ class Planner:
                 ways.append(way)
                 left -= way.cost
         return Plan(tuple(way.metapath for way in ways), _routes(ways), int(sum(way.cost for way in ways)))
+
+    def _candidates(self, hops: list[Hop], ranked: Hop) -> list[MetaPath]:
+        """Shorter meta-paths go first, and then those whose rarest hop has the most edges."""
+        lengths = range(1, MOST_HOPS + 1)
+        found = metapaths_between(hops, ranked.source_type, ranked.target_type, lengths, _MOST_CONSIDERED)
+        found = [each for each in found if each.hops != (ranked,) and not self._idles(each)]
+        return sorted(found, key=lambda each: (len(each), -min(self._edges[number] for number in each.numbers)))
 
     def _idles(self, metapath: MetaPath) -> bool:
         """Whether it goes out and back where that can only return to the same node."""

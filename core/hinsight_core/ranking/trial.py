@@ -8,6 +8,7 @@ import numpy as np
 from hinsight_core.arrays import Ints
 from hinsight_core.compiled import map_in_threads
 from hinsight_core.errors import InvalidInput
+from hinsight_core.graph.schema import Hop
 from hinsight_core.hin2vec.vectors import NodeVectors
 from hinsight_core.prep.queries import PrepQueries
 from hinsight_core.progress import Progress, Training, between
@@ -29,8 +30,8 @@ _LISTS_PER_ROOT_EDGE = 8
 _NEWCOMER_SHARE = 0.25
 _MOST_EVALUATED = 1000
 _FEWEST_EVALUATED = 30
-_EDGES_PER_EVALUATED = 150
-_EVALUATED_ROWS = 50_000_000  # Single methods read every target for each node.
+_EVALUATED_PER_ROOT_EDGE = 6
+_EVALUATED_ROOT_ROWS = 70_000
 
 
 class Verdict(NamedTuple):
@@ -48,12 +49,11 @@ class Trial:
     def run(self, signals: Signals, rng: np.random.Generator) -> Training[Verdict]:
         seen, hidden = self._holdout
         hop = signals.hop
-        edges, row_count = int(seen.degrees(hop.number).sum()), len(seen.nodes[hop.target_type])
+        edges = int(seen.degrees(hop.number).sum())
         seekers = rng.permutation(np.flatnonzero(hidden.degrees(hop.number))).astype(np.int32)
-        evaluated = min(edges // _EDGES_PER_EVALUATED, _EVALUATED_ROWS // row_count, _MOST_EVALUATED)
-        judged = seekers[: max(evaluated, _FEWEST_EVALUATED)]
+        judged = seekers[: self._evaluated_count(hop, edges)]
         seekers = seekers[: min(int(_LISTS_PER_ROOT_EDGE * edges**0.5), _MOST_LISTS)]
-        if len(seekers) < len(judged) or hidden.degrees(hop.number)[seekers].sum() < _FEWEST_LINKS:
+        if hidden.degrees(hop.number)[seekers].sum() < _FEWEST_LINKS:
             seekers, newcomers = judged, judged[:0]
         else:
             newcomers = seekers[::-1][: int(_NEWCOMER_SHARE * len(seekers))]
@@ -64,6 +64,14 @@ class Trial:
         del examples
         lists |= yield from between(0.7, 1, self._single_lists(signals, judged))
         return Verdict(Scorer.mean(scorers), evaluate(hidden, hop, judged, lists))
+
+    def _evaluated_count(self, hop: Hop, edges: int) -> int:
+        """Fewer for a minor edge type, and for a large catalogue, all of which single methods read for each node."""
+        hidden = self._holdout.hidden
+        share = min(2 * hidden.degrees(hop.number).sum() / max(len(hidden.adjacency.targets), 1), 1)
+        affordable = _EVALUATED_ROOT_ROWS / len(hidden.nodes[hop.target_type]) ** 0.5
+        wanted = _EVALUATED_PER_ROOT_EDGE * (edges * share) ** 0.5
+        return max(int(min(wanted, affordable, _MOST_EVALUATED)), _FEWEST_EVALUATED)
 
     def _cross_fitted(
         self, signals: Signals, examples: Examples, judged: Ints, rng: np.random.Generator

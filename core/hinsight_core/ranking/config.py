@@ -8,8 +8,8 @@ from hinsight_core.graph.schema import Schema
 
 Method = Literal["ranker", "hin2vec", "prep", "popularity"]
 
-_BYTES_PER_NODE = 380  # Factors, and room for walks.
-_BYTES_PER_EDGE = 36  # The graph without its hidden edges, and the edge lists that it is built from.
+_BYTES_PER_NODE = 280  # Factors, and room for walks.
+_BYTES_PER_EDGE = 20  # The graph again, split into its seen and hidden edges.
 _MOST_WORKING_BYTES = 200 << 20  # One hop's examples and EASE's matrices, which stop growing.
 _WORKING_BYTES_PER_EDGE = 1000
 

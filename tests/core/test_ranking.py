@@ -246,3 +246,11 @@ def test_a_shortlist_says_what_a_live_ranking_would():
     best = f"item:{graph.nodes['item'].id(top(listed, 'user:0').rows[0])}"
     fresh = View(model, patched(graph, added=[("user:0", "bought", best)]))
     assert top(fresh, "user:0", 9).scores.tolist() != top(listed, "user:0").scores[1:].tolist()
+
+
+def test_a_broad_seeker_finds_targets_that_have_no_edge_of_its_type():
+    edges = planted_edges(users=400, items=2000, groups=4, per_user=25)
+    edges = [edge for edge in edges if edge[1] == "bought"]
+    edges += [(f"item:{item}", "has", f"genre:{item % 4}") for item in range(2000)]
+    evaluation = trained(graph_of(edges), prep=None, links={"edge_types": ["has"]}).evaluation
+    assert next(each for each in evaluation if each.source_type == "genre").methods["ranker"].ndcg10 > 0.7

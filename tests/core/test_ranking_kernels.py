@@ -26,7 +26,7 @@ def dense(graph, hop):
 
 def walked_from(graph, hop, row):
     """The meta-paths of a hop's ranker, their routes, and what each brings to every target."""
-    metapaths, routes, _ = Planner(graph).plan(hop)
+    metapaths, routes, *_ = Planner(graph).plan(hop)
     scratch = scratch_for(most_rows(graph))
     frontiers = walk(graph.adjacency, routes, hop.number, row, links_of(graph, hop.number, row).targets, scratch)
     rows = np.arange(len(graph.nodes[hop.target_type]), dtype=np.int32)

@@ -21,6 +21,7 @@ from hinsight_core.ranking.paths import arrivals, walk
 from hinsight_core.ranking.pool import POOL_SIZE, nominate
 from hinsight_core.ranking.products import dot
 from hinsight_core.ranking.signals import CONTEXTS, FEATURES, Signals, Traits
+from hinsight_core.selection import best
 
 MOST_EDGES_READ = 1024  # Of a seeker with more, an even spread of this many stands for all.
 
@@ -59,11 +60,11 @@ class Evidence:
         self._ease = ease_scores(signals.ease, read, stride, leanings)
         self.pool, self._peaks = self._nominate(POOL_SIZE)
         if self.row_count <= POOL_SIZE:
-            is_free = np.arange(self.row_count) != self.itself
-            is_free[links.targets] = False
-            self.pool = np.flatnonzero(is_free).astype(np.int32)
+            self.pool = self._free_rows()
         self._factors = signals.factors.folded_in(read, stride)
         self._directions = directions_of(vectors, hop, links.row, read) if vectors else _NO_DIRECTIONS
+        if vectors and signals.nominates_by_vector:
+            self.pool = np.union1d(self._nominate(POOL_SIZE // 2)[0], self._nearest(vectors, POOL_SIZE // 2))
         self.context = _context(len(links.targets), links.row, self._peaks, self._factors)
 
     def nominees(self, size: int) -> Ints:
@@ -92,6 +93,15 @@ class Evidence:
         )
         _add_traits(adjacency, signals.hop.reverse, signals.traits, rows, features)
         return features
+
+    def _free_rows(self) -> Ints:
+        is_free = np.arange(self.row_count) != self.itself
+        is_free[self.links.targets] = False
+        return np.flatnonzero(is_free).astype(np.int32)
+
+    def _nearest(self, vectors: NodeVectors, size: int) -> Ints:
+        rows = self._free_rows()
+        return best(rows, products(vectors, self.signals.hop.target_type, rows, self._directions[:1])[:, 0], size).rows
 
     def _nominate(self, size: int) -> tuple[Ints, Floats]:
         signals, taken = self.signals, self.links.targets

@@ -22,12 +22,16 @@ _OWN_EDGES_FACTOR = 5  # Meta-paths of the ranked edge type alone say the most, 
 _CHOICE = 4  # A third hop chooses from this many times the rows that it can afford.
 _FEWEST_KEPT = 32
 _BUDGETS_PER_QUERY = 24
+_BROAD_LINKS = 300
+_MOST_SWEPT_ROWS = 100_000
+_EDGES_PER_VECTOR = 4  # Reading one takes about as long as following these.
 
 
 class Plan(NamedTuple):
     metapaths: tuple[MetaPath, ...]
     routes: Routes
     edges: int  # About how many a query follows.
+    nominates_by_vector: bool
 
 
 class _Way(NamedTuple):
@@ -57,7 +61,8 @@ class Planner:
     def plan(self, hop: Hop) -> Plan:
         own_hops = [each for each in self._hops if each.edge_type == hop.edge_type]
         found = dict.fromkeys(self._candidates(own_hops, hop) + self._candidates(self._hops, hop))
-        budget = min(max(len(self._graph.nodes[hop.target_type]) // _TARGETS_PER_EDGE, _FEWEST_EDGES), _MOST_EDGES)
+        row_count = len(self._graph.nodes[hop.target_type])
+        budget = min(max(row_count // _TARGETS_PER_EDGE, _FEWEST_EDGES), _MOST_EDGES)
         ways: list[_Way] = []
         left = float(_BUDGETS_PER_QUERY * budget)
         for metapath in found:
@@ -65,7 +70,11 @@ class Planner:
             if way.cost <= left and len(ways) < _MOST_METAPATHS:
                 ways.append(way)
                 left -= way.cost
-        return Plan(tuple(way.metapath for way in ways), _routes(ways), int(sum(way.cost for way in ways)))
+        # Walks and EASE say little of a seeker as broad as a genre, whose vector has learned from all of its links.
+        is_broad = hop.number in self._fans and self._fans[hop.number].typical > _BROAD_LINKS
+        by_vector = bool(is_broad and POOL_SIZE < row_count <= _MOST_SWEPT_ROWS)
+        edges = int(sum(way.cost for way in ways)) + by_vector * _EDGES_PER_VECTOR * row_count
+        return Plan(tuple(way.metapath for way in ways), _routes(ways), edges, by_vector)
 
     def _candidates(self, hops: list[Hop], ranked: Hop) -> list[MetaPath]:
         """Shorter meta-paths go first, and then those whose rarest hop has the most edges."""

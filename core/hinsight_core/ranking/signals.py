@@ -51,6 +51,7 @@ class Signals:
     metapaths: tuple[MetaPath, ...]
     routes: Routes
     walked_edges: int  # About how many a query follows.
+    nominates_by_vector: bool  # Whether half the pool goes to the targets with the best HIN2Vec product.
     ease: Ease
     factors: Factors
     traits: Traits

@@ -14,7 +14,11 @@ Argument = TypeVar("Argument")
 
 
 def borrowed(argument: Argument) -> Argument:
-    """An array, or a tuple of arrays, that the kernel was given. No part of the result may outlive the call."""
+    """An array, or a tuple of arrays, that the kernel was given. No part of the result may outlive the call.
+
+    Numba does not know that the result shares the argument's memory, and may drop a store that the same function never
+    reads back. Write to a borrowed array through a helper, or through the argument itself.
+    """
     return argument
 
 

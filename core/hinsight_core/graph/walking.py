@@ -84,8 +84,8 @@ def push(
     adjacency, scratch, count = borrowed(adjacency), borrowed(scratch), 0
     for at in range(len(rows)):
         if values[at] > 0:
-            count = _add(scratch.sums, scratch.touched, count, rows[at], values[at])
-    _collect(scratch, 0, count)
+            count = add_to_frontier(scratch.sums, scratch.touched, count, rows[at], values[at])
+    collect_frontier(scratch, 0, count)
     steps = 0
     for hop in hops:
         if count > keep:
@@ -118,13 +118,13 @@ def advance(adjacency: Adjacency, hop: int, scratch: Scratch, side: int, count: 
             value /= len(targets) ** damping
         if value > 0:
             for edge in range(len(targets)):
-                reached = _add(sums, touched, reached, targets[edge], value)
-    _collect(scratch, side, reached)
+                reached = add_to_frontier(sums, touched, reached, targets[edge], value)
+    collect_frontier(scratch, side, reached)
     return reached
 
 
 @inlined
-def _add(sums: Doubles, touched: Ints, count: int, row: int, value: float) -> int:
+def add_to_frontier(sums: Doubles, touched: Ints, count: int, row: int, value: float) -> int:
     # No branch: whether a row is new cannot be predicted. Unsigned indices spare the check for negative ones.
     before = sums[np.uint32(row)]
     sums[np.uint32(row)] = before + value
@@ -133,7 +133,7 @@ def _add(sums: Doubles, touched: Ints, count: int, row: int, value: float) -> in
 
 
 @inlined
-def _collect(scratch: Scratch, side: int, count: int) -> None:
+def collect_frontier(scratch: Scratch, side: int, count: int) -> None:
     for at in range(count):
         row = scratch.touched[at]
         scratch.rows[side, at], scratch.values[side, at] = row, scratch.sums[row]

@@ -12,7 +12,7 @@ from hinsight_core.arrays import Bools, Doubles, Floats, Ints, Longs
 from hinsight_core.compiled import inlined, kernel
 from hinsight_core.graph.adjacency import Adjacency, degree, walked
 from hinsight_core.graph.borrowing import borrowed
-from hinsight_core.graph.walking import Scratch, _add, _collect
+from hinsight_core.graph.walking import Scratch, add_to_frontier, collect_frontier
 
 MOST_HOPS = 3
 MOST_PULLED_EDGES = 32
@@ -107,10 +107,10 @@ def _advance(
             # A row that does not fit gives an even spread of its edges.
             stride = (len(targets) - 1) // taken + 1 if taken < len(targets) else 1
             for edge in range(0, len(targets), stride):
-                reached = _add(scratch.sums, scratch.touched, reached, targets[np.uint64(edge)], value)
+                reached = add_to_frontier(scratch.sums, scratch.touched, reached, targets[np.uint64(edge)], value)
             budget -= taken
             spare -= taken if level == lowest else 0
-    _collect(scratch, 0, reached)
+    collect_frontier(scratch, 0, reached)
     return reached
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from hinsight_core.arrays import Floats, Ints
 from hinsight_core.compiled import inlined, kernel
 from hinsight_core.graph.borrowing import borrowed
-from hinsight_core.graph.walking import Scratch, _add
+from hinsight_core.graph.walking import Scratch, add_to_frontier
 from hinsight_core.ranking.paths import Frontiers, Routes, keep_largest
 
 POOL_SIZE = 192
@@ -36,23 +36,23 @@ def nominate(
     scratch, frontiers = borrowed(scratch), borrowed(frontiers)
     votes, touched, count = scratch.sums, scratch.touched, 0
     for row in taken:
-        count = _add(votes, touched, count, row, -np.inf)
+        count = add_to_frontier(votes, touched, count, row, -np.inf)
     if itself >= 0:
-        count = _add(votes, touched, count, itself, -np.inf)
+        count = add_to_frontier(votes, touched, count, itself, -np.inf)
     peaks = np.ones(len(routes.hops) + 1, np.float32)
     peaks[-1] = _peak(head, ease, scratch)
     faintest = _FAINTEST_ROWS / size
     for at in range(len(head)):
         if at < size or ease[at] > faintest * peaks[-1]:
             vote = _EASE_VOTES * max(ease[at], 0) / peaks[-1] + _POPULARITY_VOTES * popularity[at]
-            count = _add(votes, touched, count, head[at], vote)
+            count = add_to_frontier(votes, touched, count, head[at], vote)
     for path in range(len(routes.hops)):
         if routes.pulls[path, 0] < 0:
             first, last = frontiers.starts[path], frontiers.starts[path + 1]
             rows, values = frontiers.rows[first:last], frontiers.values[first:last]
             peaks[path] = _peak(rows, values, scratch)
             for at in range(len(rows)):
-                count = _add(votes, touched, count, rows[at], np.float64(values[at]) / peaks[path])
+                count = add_to_frontier(votes, touched, count, rows[at], np.float64(values[at]) / peaks[path])
     count = _collect_votes(scratch, count)
     count = keep_largest(scratch.rows[0], scratch.values[0], count, size, np.empty(_LEVELS, np.int64))
     return scratch.rows[0, :count].copy(), peaks

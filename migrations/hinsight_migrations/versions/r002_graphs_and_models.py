@@ -21,6 +21,8 @@ CREATE TABLE graphs (
     count_after timestamptz NOT NULL DEFAULT now(),
     erased_revision bigint NOT NULL DEFAULT 0,
     purge_at timestamptz,
+    purging_revision bigint NOT NULL DEFAULT 0,
+    purging_since timestamptz,
     events bigint NOT NULL DEFAULT 0,
     tended_events bigint NOT NULL DEFAULT 0,
     tend_after timestamptz NOT NULL DEFAULT now()

@@ -16,7 +16,7 @@ from hinsight_core.hin2vec.simd import (
     load,
     multiply,
     multiply_add,
-    prefetch,
+    prefetch_to_write,
     spread,
     store,
     total,
@@ -28,7 +28,7 @@ STEADY_STRIDE = 31
 STEADY_PACE = 10.0
 STEADY_PATIENCE = 100
 
-_AHEAD = 3
+_AHEAD = 2
 _LOGIT_LIMIT = 8
 _TABLE_STEPS = 128  # For each unit of the logit.
 _LOGITS = np.arange(-_LOGIT_LIMIT * _TABLE_STEPS, _LOGIT_LIMIT * _TABLE_STEPS + 1) / _TABLE_STEPS
@@ -103,8 +103,8 @@ def _descend(
             # Two rows are new to the cache: the target, and the one negative that the sample before did not have.
             fresh = samples[at + _AHEAD, TARGET + 1]
             for line in range(width // LINE):
-                prefetch(vectors, samples[at + _AHEAD, TARGET], line * LINE)
-                prefetch(vectors, max(fresh, 0), line * LINE)
+                prefetch_to_write(vectors, samples[at + _AHEAD, TARGET], line * LINE)
+                prefetch_to_write(vectors, max(fresh, 0), line * LINE)
 
         path, anchor = samples[at, PATH], samples[at, ANCHOR]
         for block in range(width // BLOCK):

@@ -199,19 +199,18 @@ def _read(
                     samples[count, PATH] = gates[path]
                     samples[count, ANCHOR], samples[count, TARGET] = anchor + anchor_shift, target + shift
 
-                    pool = pool_after[last_hop]
+                    # Unsigned indices spare the check for negative ones.
+                    pool, row = np.uint32(pool_after[last_hop]), np.uint64(count)
                     for _ in range(1 if is_filled[pool] else negatives):
                         state, die, coin = _random(state)
-                        drawn = first_node[pool] + (die * (first_node[pool + 1] - first_node[pool]) >> 31)
-                        other = aliases[drawn, 1]
-                        drawn = drawn if coin < aliases[drawn, 0] else other
+                        place = np.uint64(first_node[pool] + (die * (first_node[pool + 1] - first_node[pool]) >> 31))
+                        other = aliases[place, 1]
+                        drawn = other + (coin < aliases[place, 0]) * (np.int64(place) - other)
                         for at in range(negatives):
+                            is_false = (drawn == anchor) | (drawn == target)
+                            samples[row, np.uint32(TARGET + 1 + at)] = SKIPPED if is_false else drawn + shift
                             latest[pool, at], drawn = drawn, np.int64(latest[pool, at])
                     is_filled[pool] = True
-                    for at in range(negatives):
-                        drawn = latest[pool, at]
-                        is_false = (drawn == anchor) | (drawn == target)
-                        samples[count, TARGET + 1 + at] = SKIPPED if is_false else drawn + shift
                     if end - begin <= rules.filter_hops:
                         back_hop = reverse[last_hop] if end - begin == 2 else SKIPPED
                         for at in range(negatives):

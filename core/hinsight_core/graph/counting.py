@@ -61,7 +61,7 @@ def count_walks(
                 if pair == first and end - first >= _FEWEST_SHARED:
                     # The other pairs are read off one whole walk from the source, if that is no dearer than meeting.
                     allowed = min((MEETING_STEPS + taken) * (end - first), (budget - steps) // 2)
-                    count, taken = push(adjacency, hops, source, one, scratch, 0.0, UNLIMITED, allowed)
+                    count, taken = push(adjacency, hops, source, one, scratch, 0.0, np.int64(UNLIMITED), allowed)
                     steps += min(taken, allowed)
                     if taken <= allowed:
                         _read_off(scratch, count, targets, first + 1, end, counts, column)

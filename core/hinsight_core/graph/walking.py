@@ -72,7 +72,7 @@ def push(
     values: Doubles,
     scratch: Scratch,
     damping: float,
-    keep: int,
+    keep: int | np.int64,
     budget: int,
 ) -> tuple[int, int]:
     """Send the positive `values` from `rows` along `hops`, into frontier 0. Return its length and the steps taken.
@@ -90,7 +90,7 @@ def push(
     for hop in hops:
         if count > keep:
             _move_largest_first(scratch.rows[0], scratch.values[0], count, keep)
-            count = keep
+            count = int(keep)
         steps += steps_ahead(adjacency, hop, scratch, 0, count)
         if steps > budget:
             return 0, steps
@@ -141,7 +141,7 @@ def collect_frontier(scratch: Scratch, side: int, count: int) -> None:
 
 
 @kernel
-def _move_largest_first(rows: Ints, values: Doubles, count: int, keep: int) -> None:
+def _move_largest_first(rows: Ints, values: Doubles, count: int, keep: int | np.int64) -> None:
     """Quickselect, by falling value and then rising row."""
     low, high = 0, count - 1
     while low < high:

@@ -12,9 +12,6 @@ app = typer.Typer()
 
 File = Annotated[Path, typer.Argument(help="A table in any format that the service reads, or - for standard input.")]
 
-_FORMAT_OF_SUFFIX = {".txt": "word2vec", ".vec": "word2vec", ".w2v": "word2vec"} | {
-    f".{name}": name for name in ("csv", "tsv", "json", "jsonl", "parquet")
-}
 _FILE = {
     "delimiter": option(str, "comma, semicolon, tab, pipe, space, or the characters. Told from the file by default."),
     "encoding": option(str, "The character set, such as cp1251."),
@@ -106,14 +103,11 @@ def export(
     """
     from hinsight.cli import showing
 
-    format = format or _FORMAT_OF_SUFFIX.get(file.suffix.lower())
-    if format is None and file.suffix:
-        raise typer.BadParameter(f"no format ends in {file.suffix}; give --format.")
     with Call(options) as call:
         for name, owner in (("node", "edges"), ("model", "vectors")):
             if name in call.given and what != owner:
                 raise typer.BadParameter(f"--{name} is for {owner} only.")
         save = getattr(call.client.graph(graph), f"export_{what}")
-        size = save(destination_of(file), **call.given, **({"format": format} if format else {}))
+        size = save(destination_of(file), format=format, **call.given)
         if str(file) != "-":
             call.print({"file": str(file), "bytes": size}, lambda _: showing.say(f"Saved {size:,} bytes as {file}."))

@@ -10,6 +10,12 @@ from typing import IO
 Destination = str | os.PathLike[str] | IO[bytes]
 
 
+def format_for(destination: Destination, default: str) -> str:
+    """The format that a path's ending names. The service refuses one that it does not know."""
+    ending = Path(destination).suffix.lower()[1:] if isinstance(destination, str | os.PathLike) else ""
+    return "word2vec" if ending in ("txt", "vec", "w2v") else ending or default
+
+
 @contextmanager
 def saved_as(destination: Destination) -> Iterator[IO[bytes]]:
     """A path gets the whole file or keeps what it held, however the writing ends."""

@@ -9,7 +9,7 @@ from hinsight.client import options as takes
 from hinsight.client.bodies import OnBytes, Rows, upload_body
 from hinsight.client.connection import Connection, segment
 from hinsight.client.errors import ServiceError
-from hinsight.client.files import Destination, saved_as
+from hinsight.client.files import Destination, format_for, saved_as
 from hinsight.client.models import Models, OnModel
 
 if TYPE_CHECKING:
@@ -143,19 +143,19 @@ class Graph:
         batches = self._batches("/relevance", "pairs", pairs, _MOST_PAIRS, options)
         return np.array([score for reply in batches for score in reply["scores"]], np.float64)
 
-    def export_edges(self, to: Destination, *, format: str = "csv", node: str | None = None) -> int:
+    def export_edges(self, to: Destination, *, format: str | None = None, node: str | None = None) -> int:
         """Save the stored edges, or one node's, and return the number of bytes."""
-        return self._download("/edges", to, format=format, node=node)
+        return self._download("/edges", to, format=format or format_for(to, "csv"), node=node)
 
-    def export_names(self, to: Destination, *, format: str = "csv") -> int:
-        return self._download("/nodes/export", to, format=format)
+    def export_names(self, to: Destination, *, format: str | None = None) -> int:
+        return self._download("/nodes/export", to, format=format or format_for(to, "csv"))
 
-    def export_vectors(self, to: Destination, *, format: str = "parquet", model: str | None = None) -> int:
+    def export_vectors(self, to: Destination, *, format: str | None = None, model: str | None = None) -> int:
         """Save every node's vector, as `parquet` or `word2vec`."""
         model = model or self.info()["live_model"]
         if model is None:
             raise ServiceError(f"Graph {self.name!r} has no live model; train one first.", 409)
-        return self._download(f"/models/{segment(model)}/export", to, format=format)
+        return self._download(f"/models/{segment(model)}/export", to, format=format or format_for(to, "parquet"))
 
     def _download(self, route: str, to: Destination, **params: str | None) -> int:
         with (

@@ -165,7 +165,7 @@ def graph_files(arguments: list[str], folder: Path) -> Iterator[tuple[str, Path]
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("graphs", metavar="GRAPH", nargs="*", default=["1000", "100000", "1000000"])
+    parser.add_argument("graphs", metavar="GRAPH", nargs="*", default=["10000", "1000000"])
     os.environ["HINSIGHT_LOG_LEVEL"] = "warning"
     graphs, peer, table = parser.parse_args().graphs, empty_route(), defaultdict(list)
     print(f"A FastAPI route that does nothing: {peer.per_second:,.0f}/s. Shares of that are in brackets.\n", flush=True)

@@ -41,7 +41,7 @@ CREATE TABLE revisions (
 CREATE TABLE revision_chunks (
     revision_id uuid REFERENCES revisions ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED,
     position integer,
-    parquet bytea NOT NULL,
+    data bytea NOT NULL,
     PRIMARY KEY (revision_id, position)
 );
 
@@ -79,7 +79,7 @@ CREATE TABLE model_chunks (
 );
 
 -- Neither compresses further.
-ALTER TABLE revision_chunks ALTER parquet SET STORAGE EXTERNAL;
+ALTER TABLE revision_chunks ALTER data SET STORAGE EXTERNAL;
 ALTER TABLE model_chunks ALTER data SET STORAGE EXTERNAL;
 """
 

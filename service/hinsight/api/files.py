@@ -64,7 +64,7 @@ async def store_upload(
 ) -> dict[str, Any]:
     async with spooled_body(request, service.limits, service.spool) as body:
         is_small = isinstance(body, bytes) and len(body) <= _SMALL_BYTES
-        revision, report = await (service.in_database_thread if is_small else service.in_upload_thread)(
+        revision, report = await (service.in_write_thread if is_small else service.in_upload_thread)(
             writes.write,
             service.engine,
             graph,

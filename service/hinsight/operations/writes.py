@@ -33,10 +33,10 @@ def write(
         return revision, upload.report
 
     chunks = revisions.encode([upload.changes])
-    is_one_statement = graph is not None and len(chunks.parquets) == 1
+    is_one_statement = graph is not None and len(chunks.parts) == 1
     with single_statements(engine) if is_one_statement else engine.begin() as connection:
         # The bytes go first and the revision number is taken last, so that a large upload blocks no other.
-        revision_id = revisions.store_chunks(connection, chunks.parquets[:-1])
+        revision_id = revisions.store_chunks(connection, chunks.parts[:-1])
         while True:
             if graph is not None:
                 _check_revision(graph.revision, if_revision)
@@ -62,7 +62,7 @@ def erase(engine: sa.Engine, name: str, references: Sequence[str], purge_seconds
             changes(Action.ERASE_NODE, source_type=node_type, source=pa.array(ids))
             for node_type, ids in ids_by_type.items()
         )
-        revision_id = revisions.store_chunks(connection, chunks.parquets[:-1])
+        revision_id = revisions.store_chunks(connection, chunks.parts[:-1])
         revisions.append(connection, graph, graph.schema, revision_id, chunks, erases=True)
         graphs.change(connection, graph.id, erased_revision=graph.revision + 1)
         graphs.schedule_purge(connection, graph.id, purge_seconds)

@@ -1,11 +1,13 @@
-"""The log of a graph: each accepted write, as Parquet chunks of changes."""
+"""The log of a graph: each accepted write, as chunks of changes.
+
+A chunk is a zstd-compressed Arrow stream. Parquet is a little smaller, but for one edge it takes several times as long.
+"""
 
 import uuid
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import JSONB
 
@@ -17,7 +19,6 @@ from hinsight_core.graph.changes import CHANGES
 from hinsight_core.graph.schema import Schema
 
 _CHUNK_BYTES = 32 << 20
-_LABELS = [field.name for field in CHANGES if pa.types.is_dictionary(field.type)]
 _INSERT_CHUNK = sa.insert(revision_chunks)
 # No model can follow a change of direction, so one counts as more rows than any limit on fresh edges.
 _REDECLARATION_DRIFT = 1 << 40
@@ -32,29 +33,29 @@ class Revision(NamedTuple):
 
 
 class Chunks(NamedTuple):
-    parquets: list[bytes]
+    parts: list[bytes]
     rows: int
 
 
 def encode(tables: Iterable[pa.Table]) -> Chunks:
     """Each table gives at least one chunk."""
-    parquets, rows = [], 0
+    parts, rows = [], 0
     for table in tables:
         rows += len(table)
         step = max(1, len(table) * _CHUNK_BYTES // max(1, table.get_total_buffer_size()))
         for start in range(0, max(1, len(table)), step):
             sink = pa.BufferOutputStream()
-            options = {"use_dictionary": _LABELS, "write_statistics": False, "store_schema": False}
-            pq.write_table(table.slice(start, step), sink, compression="zstd", **options)
-            parquets.append(sink.getvalue().to_pybytes())
-    return Chunks(parquets, rows)
+            with pa.CompressedOutputStream(sink, "zstd") as packed, pa.ipc.new_stream(packed, CHANGES) as stream:
+                stream.write_table(table.slice(start, step))
+            parts.append(sink.getvalue().to_pybytes())
+    return Chunks(parts, rows)
 
 
-def store_chunks(connection: sa.Connection, parquets: Sequence[bytes]) -> uuid.UUID:
+def store_chunks(connection: sa.Connection, parts: Sequence[bytes]) -> uuid.UUID:
     """Store bytes under the id of a revision that this transaction will go on to make."""
     revision_id = uuid.uuid4()
-    for position, parquet in enumerate(parquets):
-        connection.execute(_INSERT_CHUNK, {"revision_id": revision_id, "position": position, "parquet": parquet})
+    for position, data in enumerate(parts):
+        connection.execute(_INSERT_CHUNK, {"revision_id": revision_id, "position": position, "data": data})
     return revision_id
 
 
@@ -67,7 +68,7 @@ _APPEND = sa.text("""
         INSERT INTO revisions (id, graph_id, number, drift, rows, erases)
         SELECT :id, id, revision, drift, :rows, :erases FROM graph
     ), stored AS (
-        INSERT INTO revision_chunks (revision_id, position, parquet) SELECT :id, :position, :parquet FROM graph
+        INSERT INTO revision_chunks (revision_id, position, data) SELECT :id, :position, :data FROM graph
     )
     SELECT revision FROM graph
 """).bindparams(sa.bindparam("schema", type_=JSONB), sa.bindparam("declared", type_=JSONB))
@@ -97,8 +98,8 @@ def append(
         "rows": chunks.rows,
         "drift": chunks.rows + _REDECLARATION_DRIFT * is_redeclared,
         "erases": erases,
-        "position": len(chunks.parquets) - 1,
-        "parquet": chunks.parquets[-1],
+        "position": len(chunks.parts) - 1,
+        "data": chunks.parts[-1],
     }
     return connection.execute(_APPEND, values).scalar()
 
@@ -119,25 +120,22 @@ def read(
 ) -> pa.Table:
     """The changes of a range of revisions, in order. It may start early: replaying a change is harmless."""
     statement = (
-        sa.select(revision_chunks.c.parquet)
+        sa.select(revision_chunks.c.data)
         .join(revisions)
         .where(revisions.c.graph_id == graph_id, revisions.c.number > after, revisions.c.number <= through)
         .order_by(revisions.c.number, revision_chunks.c.position)
     )
-    parquets = list(stream_bytes(connection, statement.where(revisions.c.erases) if only_erasing else statement))
-    tables = [CHANGES.empty_table()]
-    for parquet in parquets:
-        file = pq.ParquetFile(pa.BufferReader(parquet), read_dictionary=_LABELS)
-        tables.append(file.read(use_threads=False))
-    table = pa.concat_tables(tables)
-    return table.combine_chunks() if len(parquets) * 1000 > len(table) else table
+    parts = list(stream_bytes(connection, statement.where(revisions.c.erases) if only_erasing else statement))
+    streams = (pa.ipc.open_stream(pa.CompressedInputStream(pa.BufferReader(part), "zstd")) for part in parts)
+    table = pa.Table.from_batches([batch for stream in streams for batch in stream], CHANGES)
+    return table.combine_chunks() if len(parts) * 1000 > len(table) else table
 
 
 def rewrite(
     connection: sa.Connection, graph_id: uuid.UUID, run: Sequence[Revision], chunks: Chunks, *, erases: bool
 ) -> None:
     """Replace consecutive revisions with one that has the same effect."""
-    revision_id = store_chunks(connection, chunks.parquets)
+    revision_id = store_chunks(connection, chunks.parts)
     is_in_run = revisions.c.id == sa.any_(sa.literal([each.id for each in run], sa.ARRAY(sa.Uuid)))
     if connection.execute(sa.delete(revisions).where(is_in_run)).rowcount != len(run):
         raise Conflict("Another worker has compacted these revisions.")

@@ -72,7 +72,7 @@ revision_chunks = sa.Table(
     metadata,
     sa.Column("revision_id", sa.Uuid, _owner("revisions"), primary_key=True),
     sa.Column("position", sa.Integer, primary_key=True),
-    sa.Column("parquet", sa.LargeBinary, nullable=False),
+    sa.Column("data", sa.LargeBinary, nullable=False),
 )
 
 models = sa.Table(

@@ -35,7 +35,7 @@ class Store:
         def read(schema):
             return read_edges(edge_csv(edges), EdgeOptions(**options), schema, Limits(), deleting)
 
-        return writes.write(self.engine, self.name, read, create=True)[0]
+        return writes.commit(self.engine, self.name, writes.prepare(self.call(graphs.find, self.name), read))
 
     def erase(self, *nodes):
         return writes.erase(self.engine, self.name, nodes, self.settings.purge_seconds)

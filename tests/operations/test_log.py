@@ -84,15 +84,15 @@ def test_an_upload_of_many_chunks_is_stored_whole_or_not_at_all(store, monkeypat
     def count_chunks(connection):
         return connection.execute(sa.text("SELECT count(*) FROM revision_chunks")).scalar()
 
-    def read_while_another_write_changes_the_direction(schema):
-        store.write(edges[:1], directed=["knows"], mode="replace")
-        return read_edges(edge_csv(edges), EdgeOptions(), schema, Limits())
-
+    prepared = writes.prepare(
+        store.graph(), lambda schema: read_edges(edge_csv(edges), EdgeOptions(), schema, Limits())
+    )
+    store.write(edges[:1], directed=["knows"], mode="replace")
     chunks = store.call(count_chunks)
     assert chunks > 5
     with pytest.raises(Conflict, match="stored as directed"):
-        writes.write(store.engine, store.name, read_while_another_write_changes_the_direction, create=True)
-    assert (store.graph().revision, store.call(count_chunks)) == (2, chunks + 1)
+        writes.commit(store.engine, store.name, prepared)
+    assert (store.graph().revision, store.call(count_chunks)) == (2, chunks)
 
 
 def test_upkeep_merges_small_revisions_but_never_across_a_model(store):

@@ -1,6 +1,7 @@
 """What the routes that take or give a file share."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from hinsight.formats.upload import Upload
 from hinsight.operations import writes
 from hinsight_core.graph.schema import Schema
 
+_EVENT_BYTES = 2 << 10
 _SMALL_BYTES = 64 << 10
 _BINARY = {"type": "string", "format": "binary"}
 
@@ -63,17 +65,17 @@ async def store_upload(
     create: bool = True,
 ) -> dict[str, Any]:
     async with spooled_body(request, service.limits, service.spool) as body:
+        stored = await service.in_database_thread(writes.look_up, service.engine, graph, create=create)
+        prepare = partial(writes.prepare, stored, partial(read, body), options.if_revision)
+        is_event = isinstance(body, bytes) and len(body) <= _EVENT_BYTES and body.startswith((b"{", b"["))
         is_small = isinstance(body, bytes) and len(body) <= _SMALL_BYTES
-        revision, report = await (service.in_write_thread if is_small else service.in_upload_thread)(
-            writes.write,
-            service.engine,
-            graph,
-            lambda schema: read(body, schema),
-            create=create,
-            if_revision=options.if_revision,
-            dry_run=options.dry_run,
-        )
-    return {"revision": revision, "dry_run": options.dry_run, **report.model_dump(mode="json")}
+        in_thread = service.in_database_thread if is_small else service.in_upload_thread
+        # A few edges take under a millisecond. In threads, they would spend as long again fighting for the interpreter.
+        prepared = prepare() if is_event and service.is_warm else await in_thread(prepare)
+    revision = stored.revision if stored else 0
+    if not options.dry_run:
+        revision = await in_thread(writes.commit, service.engine, graph, prepared, options.if_revision)
+    return {"revision": revision, "dry_run": options.dry_run, **prepared.upload.report.model_dump(mode="json")}
 
 
 def download(parts: Iterator[bytes], name: str, file_format: str, revision: int) -> StreamingResponse:

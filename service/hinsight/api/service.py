@@ -44,8 +44,6 @@ class Service:
         # Each kind of work has its own threads, so that none can starve another. Few uploads also bound memory.
         self.in_query_thread = Threads(4, "query")
         self.in_database_thread = Threads(8, "database")
-        # Small writes are mostly Python, so more threads would only fight over the interpreter.
-        self.in_write_thread = Threads(3, "write")
         self.in_upload_thread = Threads(2, "upload")
 
     async def in_transaction(

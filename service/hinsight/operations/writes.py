@@ -2,15 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import sqlalchemy as sa
-from pydantic import BaseModel
 
 from hinsight.formats.upload import Upload, declare
 from hinsight.storage import graphs, revisions
 from hinsight.storage.database import single_statements
+from hinsight.storage.graphs import StoredGraph
 from hinsight_core.errors import Conflict
 from hinsight_core.graph.changes import Action, changes
 from hinsight_core.graph.graph import split_reference
@@ -19,35 +19,43 @@ from hinsight_core.graph.schema import Schema
 Reader = Callable[[Schema], Upload[Any]]
 
 
-def write(
-    engine: sa.Engine, name: str, read: Reader, *, create: bool, if_revision: int | None = None, dry_run: bool = False
-) -> tuple[int, BaseModel]:
-    """Store what `read` makes of a file, given the graph's schema. Returns the new revision and the report."""
+class Prepared(NamedTuple):
+    """An upload that was read and checked against its graph, which is None where the upload will create it."""
+
+    graph: StoredGraph | None
+    upload: Upload[Any]
+    chunks: revisions.Chunks
+
+
+def look_up(engine: sa.Engine, name: str, *, create: bool) -> StoredGraph | None:
     with single_statements(engine) as connection:
-        graph = graphs.find(connection, name) if create else graphs.get(connection, name)
+        return graphs.find(connection, name) if create else graphs.get(connection, name)
+
+
+def prepare(graph: StoredGraph | None, read: Reader, if_revision: int | None = None) -> Prepared:
+    """All of a write's computing, and none of its waiting. `read` makes changes of a file, given the schema."""
     schema, revision = (graph.schema, graph.revision) if graph else (Schema(), 0)
     _check_revision(revision, if_revision)
     upload = read(schema)
     declare(schema, upload)
-    if dry_run:
-        return revision, upload.report
+    return Prepared(graph, upload, revisions.encode([upload.changes]))
 
-    chunks = revisions.encode([upload.changes])
+
+def commit(engine: sa.Engine, name: str, prepared: Prepared, if_revision: int | None = None) -> int:
+    """Store an upload, and return the graph's new revision. A graph that was deleted meanwhile stays deleted."""
+    graph, upload, chunks = prepared
     is_one_statement = graph is not None and len(chunks.parts) == 1
     with single_statements(engine) if is_one_statement else engine.begin() as connection:
         # The bytes go first and the revision number is taken last, so that a large upload blocks no other.
         revision_id = revisions.store_chunks(connection, chunks.parts[:-1])
+        graph = graph or graphs.get_or_create(connection, name)
         while True:
-            if graph is not None:
-                _check_revision(graph.revision, if_revision)
-                declared = declare(graph.schema, upload)
-                if number := revisions.append(
-                    connection, graph, declared, revision_id, chunks, if_revision=if_revision
-                ):
-                    return number, upload.report
-            # The graph is new, or another request has changed it since it was read.
-            look_up = graphs.get_or_create if create and not is_one_statement else graphs.get
-            graph = look_up(connection, name)
+            _check_revision(graph.revision, if_revision)
+            declared = declare(graph.schema, upload)
+            if number := revisions.append(connection, graph, declared, revision_id, chunks, if_revision=if_revision):
+                return number
+            # Another request has changed the graph since it was read.
+            graph = graphs.by_id(connection, graph.id)
 
 
 def erase(engine: sa.Engine, name: str, references: Sequence[str], purge_seconds: float) -> int:

@@ -1,7 +1,7 @@
 """Connections to Postgres."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
 from typing import Any, cast
 
 import orjson
@@ -69,9 +69,13 @@ def driver(connection: sa.Connection) -> psycopg.Connection[Any]:
     return cast(psycopg.Connection[Any], connection.connection.driver_connection)
 
 
-def stream_bytes(connection: sa.Connection, statement: sa.Select[Any]) -> Iterator[bytes]:
+@contextmanager
+def streamed_bytes(connection: sa.Connection, statement: sa.Select[Any]) -> Iterator[Iterator[bytes]]:
     """The one column that `statement` selects, row by row, and in binary: as text it would double in size."""
     compiled = statement.compile(connection)
-    with driver(connection).cursor(binary=True) as cursor:
-        for (data,) in cursor.stream(str(compiled).encode(), compiled.params):
-            yield data
+    # A stream that is left half read keeps its connection locked, so that even a rollback would wait for ever.
+    with (
+        driver(connection).cursor(binary=True) as cursor,
+        closing(cast(Generator[Any, None, None], cursor.stream(str(compiled).encode(), compiled.params))) as rows,
+    ):
+        yield (data for (data,) in rows)

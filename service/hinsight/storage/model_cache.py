@@ -13,7 +13,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from hinsight.storage.database import stream_bytes
+from hinsight.storage.database import streamed_bytes
 from hinsight.storage.graphs import Head
 from hinsight.storage.model_file import file_parts, map_model
 from hinsight.storage.models import StoredModel
@@ -83,8 +83,8 @@ class ModelCache:
 
     def _download(self, engine: sa.Engine, stored: StoredModel, path: Path) -> None:
         chunks = sa.select(model_chunks.c.data).where(model_chunks.c.model_id == stored.id)
-        with engine.connect() as connection:
-            downloaded = self._add(stream_bytes(connection, chunks.order_by(model_chunks.c.position)))
+        with engine.connect() as connection, streamed_bytes(connection, chunks.order_by("position")) as parts:
+            downloaded = self._add(parts)
         if downloaded != path:
             downloaded.unlink()
             raise Unavailable(f"Model {stored.id} was deleted, or is damaged in the database; train it again.")

@@ -11,7 +11,7 @@ import pyarrow as pa
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import JSONB
 
-from hinsight.storage.database import stream_bytes
+from hinsight.storage.database import streamed_bytes
 from hinsight.storage.graphs import StoredGraph, schema_to_json
 from hinsight.storage.tables import revision_chunks, revisions
 from hinsight_core.errors import Conflict
@@ -125,7 +125,8 @@ def read(
         .where(revisions.c.graph_id == graph_id, revisions.c.number > after, revisions.c.number <= through)
         .order_by(revisions.c.number, revision_chunks.c.position)
     )
-    parts = list(stream_bytes(connection, statement.where(revisions.c.erases) if only_erasing else statement))
+    with streamed_bytes(connection, statement.where(revisions.c.erases) if only_erasing else statement) as stored:
+        parts = list(stored)
     streams = (pa.ipc.open_stream(pa.CompressedInputStream(pa.BufferReader(part), "zstd")) for part in parts)
     table = pa.Table.from_batches([batch for stream in streams for batch in stream], CHANGES)
     return table.combine_chunks() if len(parts) * 1000 > len(table) else table

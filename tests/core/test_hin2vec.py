@@ -15,9 +15,9 @@ from tests.graphs import graph_of, planted_edges, small_graphs
 SHOP = graph_of(planted_edges())
 
 
-def fit(graph, seed=0, threads=1, previous=None, **options):
+def fit(graph, seed=0, threads=1, **options):
     config = Hin2VecConfig(**{"dimensions": 8} | options)
-    return finish(train(graph, config, np.random.default_rng(seed), threads, previous))
+    return finish(train(graph, config, np.random.default_rng(seed), threads))
 
 
 def vectors_of(embedding, graph, node_type, ids):
@@ -137,15 +137,6 @@ def test_gates_tell_apart_two_metapaths_between_the_same_types():
         logits = embedding.gated(vectors, path, graph.schema) @ vectors.T
         own, other = (np.equal.outer(groups[each], groups[each]) for each in (name, other_name))
         assert np.mean(logits[own & ~other] > rng.permutation(logits[other & ~own])) > 0.8
-
-
-def test_continuing_places_nodes_that_had_no_edge():
-    late = [f"user:{at}" for at in range(20)]
-    fewer = graph_of([edge for edge in planted_edges() if edge[0] not in late and edge[2] not in late], lone=late)
-    for options in ({}, {"start": "random"}, {"matrices": "separate"}):
-        continued = fit(SHOP, previous=fit(fewer, **options), **options)
-        assert same_group(continued, SHOP, range(20)) > 0.95
-        assert same_group(continued, SHOP) > 0.95
 
 
 @pytest.mark.parametrize("learning_rate", [5, 1000])

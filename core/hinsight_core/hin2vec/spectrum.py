@@ -23,31 +23,20 @@ _SMOOTHING_SHIFT = 0.4
 _MEAN_LENGTH = 1.5
 _LENGTH_POWER = 0.3  # A row's length says how well the spectrum knows its node. This much of it is kept.
 _SHORTEST = 0.2  # Of the mean length.
-_GUESS_NOISE = 0.1  # Keeps the columns of a guess independent.
 _AXIS_EDGES = 32_768
 _PIECE_WORK = 400_000_000  # Multiply-adds in a piece of rows.
 _AHEAD = 6
 
 
-def spectral_start(
-    network: Network, dimensions: int, rng: np.random.Generator, threads: int, guess: Floats | None = None
-) -> Training[Floats]:
-    """A padded row for each node with an edge, and zeros for the others.
-
-    Vectors from a graph with most of the same edges, as a `guess`, halve the work.
-    """
+def spectral_start(network: Network, dimensions: int, rng: np.random.Generator, threads: int) -> Training[Floats]:
+    """A padded row for each node with an edge, and zeros for the others."""
     has_edge = network.degrees > 0
     rank = min(dimensions + SPARE_DIMENSIONS, int(has_edge.sum()))
     space = _Subspace(network, rank, threads)
     for rows in space.pieces:
         space.basis[rows, :rank] = (rng.random((rows.stop - rows.start, rank), np.float32) - 0.5) * has_edge[rows, None]
-        if guess is not None:
-            known = space.basis[rows, : min(rank, dimensions)]
-            degrees = network.degrees[rows, None] / network.degrees.mean()
-            known *= _GUESS_NOISE
-            known += guess[rows, : known.shape[1]] * np.sqrt(degrees * dimensions)
         yield Progress(_STAGE, 0)
-    yield from _converge(space, SPECTRAL_PRODUCTS // _PRODUCTS_A_ROUND // (1 if guess is None else 2))
+    yield from _converge(space, SPECTRAL_PRODUCTS // _PRODUCTS_A_ROUND)
 
     yield from space.each(partial(space.multiply, 0.0))
     values, rotation = np.linalg.eigh((yield from space.inner_products(space.image)))

@@ -19,7 +19,6 @@ from hinsight_core.hin2vec.paths import PathTable, frequent_paths, given_paths
 from hinsight_core.hin2vec.sampling import Sampler, Walker
 from hinsight_core.hin2vec.simd import aligned_rows
 from hinsight_core.hin2vec.spectrum import spectral_start
-from hinsight_core.hin2vec.vectors import NodeVectors
 from hinsight_core.progress import Progress, Training, between
 
 _STAGE = "node vectors"
@@ -30,15 +29,12 @@ _BATCH_WORK = 20_000_000  # Samples times their rows times dimensions: a few mil
 _BATCHES_A_ROUND = 16
 _FEWEST_BATCHES = 32  # The rate falls from batch to batch.
 _LAST_RATE = 1e-3  # As a share of the first.
-_CONTINUED_SHARE = 0.5  # Of the walks, when continuing from an embedding.
 _OPEN_GATE = {"step": 1.0, "sigmoid": 2.0}
 _LONGEST_VECTOR = 100.0
 
 
-def train(
-    graph: Graph, config: Hin2VecConfig, rng: np.random.Generator, threads: int, start: Embedding | None = None
-) -> Training[Embedding]:
-    """`graph` has no patch. `start` was trained with the same options on the same nodes and most of the edges."""
+def train(graph: Graph, config: Hin2VecConfig, rng: np.random.Generator, threads: int) -> Training[Embedding]:
+    """`graph` has no patch."""
     yield Progress(_STAGE, 0)
     config.check(graph.schema)
     given = config.given_metapaths(graph.schema)
@@ -51,29 +47,20 @@ def train(
 
     # The threads here each call BLAS on their own rows.
     with threadpool_limits(1, "blas"):
-        vectors = yield from between(0, _START_SHARE, _first_vectors(graph, network, config, rng, threads, start))
+        vectors = yield from between(0, _START_SHARE, _first_vectors(network, config, rng, threads))
     descent = Descent(graph, network, config, rng)
-    # A spectral start is found anew, on other axes, so only a random one carries on from the old gates.
-    resumed = start if config.start == "random" else None
-    walks = config.walk_count(len(descent.origins)) * (_CONTINUED_SHARE if resumed else 1)
-    path_vectors = _first_path_vectors(descent.table, config, rng, resumed)
-    counts = yield from between(_START_SHARE, 1, descent.run(vectors, path_vectors, int(np.ceil(walks)), threads))
+    walks = config.walk_count(len(descent.origins))
+    path_vectors = _first_path_vectors(descent.table, config, rng)
+    counts = yield from between(_START_SHARE, 1, descent.run(vectors, path_vectors, walks, threads))
     return _embedding(graph, network, config, vectors, descent.table.paths, path_vectors, counts)
 
 
-def _first_vectors(
-    graph: Graph,
-    network: Network,
-    config: Hin2VecConfig,
-    rng: np.random.Generator,
-    threads: int,
-    start: Embedding | None,
-) -> Training[Floats]:
+def _first_vectors(network: Network, config: Hin2VecConfig, rng: np.random.Generator, threads: int) -> Training[Floats]:
     """Padded rows: one for each node, and with separate matrices as many again."""
     count, dimensions = len(network.degrees), config.dimensions
     copies = 2 if config.matrices == "separate" else 1
     if config.start == "spectral":
-        spectral = yield from spectral_start(network, dimensions, rng, threads, start.vectors if start else None)
+        spectral = yield from spectral_start(network, dimensions, rng, threads)
         if copies == 1:
             return spectral
         vectors = aligned_rows(2 * count, dimensions)
@@ -81,32 +68,20 @@ def _first_vectors(
         return vectors
 
     vectors = aligned_rows(copies * count, dimensions)
-    for is_last_end, matrix in enumerate(np.split(vectors[:, :dimensions], copies)):
-        for node_type, first, last in zip(graph.nodes, network.first_node, network.first_node[1:], strict=False):
-            for begin in range(first, last, _PIECE_NODES):
-                nodes = np.arange(begin, min(begin + _PIECE_NODES, last))
-                part = (rng.random((len(nodes), dimensions), np.float32) - 0.5) / dimensions
-                if start is not None:
-                    known = NodeVectors(start, graph)
-                    read = (known.as_last_end if is_last_end else known.of)(node_type, nodes - first)
-                    part += read if start.rotation is None else read @ start.rotation.T
-                matrix[nodes] = part * (network.degrees[nodes, None] > 0)
-                yield Progress(_STAGE, (is_last_end + begin / count) / copies)
+    for copy, matrix in enumerate(np.split(vectors[:, :dimensions], copies)):
+        for begin in range(0, count, _PIECE_NODES):
+            nodes = slice(begin, begin + _PIECE_NODES)
+            noise = (rng.random(matrix[nodes].shape, np.float32) - 0.5) / dimensions
+            matrix[nodes] = noise * (network.degrees[nodes, None] > 0)
+            yield Progress(_STAGE, (copy + begin / count) / copies)
     return vectors
 
 
-def _first_path_vectors(
-    table: PathTable, config: Hin2VecConfig, rng: np.random.Generator, start: Embedding | None
-) -> Floats:
+def _first_path_vectors(table: PathTable, config: Hin2VecConfig, rng: np.random.Generator) -> Floats:
     shape = len(table.paths) + 1, config.dimensions
     if config.steady_gates:
-        path_vectors = np.full(shape, _OPEN_GATE[config.gate], np.float32)
-    else:
-        path_vectors = (rng.random(shape, np.float32) - np.float32(0.5)) / np.float32(config.dimensions)
-    known = dict(zip(start.paths, start.path_vectors, strict=False)) if start else {}
-    for gate, path in enumerate(table.paths):
-        path_vectors[gate] = known.get(path, path_vectors[gate])
-    return path_vectors
+        return np.full(shape, _OPEN_GATE[config.gate], np.float32)
+    return (rng.random(shape, np.float32) - np.float32(0.5)) / np.float32(config.dimensions)
 
 
 class Descent:

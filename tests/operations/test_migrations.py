@@ -2,10 +2,27 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
+from alembic.command import check
+from alembic.script import ScriptDirectory
 
-from hinsight.storage.migrating import check_migrations, migrate
+from hinsight.storage.database import open_engine
+from hinsight.storage.migrating import REVISIONS, alembic_config, migrate
 from hinsight_core.errors import Conflict
 from tests.services import command, new_database
+
+
+def check_migrations(url):
+    engine = open_engine(url)
+    try:
+        with engine.begin() as connection:
+            check(alembic_config(connection))
+    finally:
+        engine.dispose()
+
+
+def test_modules_are_named_for_their_revisions():
+    newest_first = ScriptDirectory.from_config(alembic_config(None)).walk_revisions()
+    assert [each.revision for each in newest_first] == REVISIONS[::-1]
 
 
 def test_migrations_give_the_tables_that_the_code_expects(database_url):

@@ -9,15 +9,12 @@ from typing import IO, Literal
 
 import psycopg
 import sqlalchemy as sa
-from alembic import command
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
 from psycopg import sql
 from pydantic import BaseModel, ValidationError
 
 from hinsight.storage import tables
 from hinsight.storage.database import driver, open_engine, snapshot
-from hinsight.storage.migrating import alembic_config
+from hinsight.storage.migrating import REVISIONS, revision_of, upgrade
 from hinsight_core.errors import Conflict, InvalidInput, listing
 
 _MANIFEST = "hinsight.json"
@@ -37,10 +34,10 @@ def back_up(url: str, file: IO[bytes]) -> Manifest:
     engine = open_engine(url)
     try:
         with snapshot(engine) as connection:
-            revision = _revision_of(connection)
+            revision = revision_of(connection)
             if revision is None:
                 raise Conflict("The database holds nothing of hinsight's. Check HINSIGHT_DATABASE_URL.")
-            if revision != _known_revisions()[0]:
+            if revision != REVISIONS[-1]:
                 raise Conflict("The database belongs to another release of hinsight. Back it up with that release.")
             columns = {table.name: table.columns.keys() for table in tables.metadata.sorted_tables}
             manifest = Manifest(schema_revision=revision, columns=columns, graphs=_graph_names(connection))
@@ -75,7 +72,7 @@ def restore(url: str, file: IO[bytes]) -> Manifest:
                             rows.write(block)
                 # Postgres alters no table whose deferred checks are still pending.
                 connection.execute(sa.text("SET CONSTRAINTS ALL IMMEDIATE"))
-                command.upgrade(alembic_config(connection), "head")
+                upgrade(connection, REVISIONS[-1])
             return manifest
     except (zipfile.BadZipFile, KeyError, ValidationError, psycopg.DataError, psycopg.IntegrityError) as error:
         raise InvalidInput(
@@ -86,23 +83,14 @@ def restore(url: str, file: IO[bytes]) -> Manifest:
 
 
 def _create_tables(connection: sa.Connection, revision: str) -> None:
-    if revision not in _known_revisions():
+    if revision not in REVISIONS:
         raise Conflict("The backup was made by a newer hinsight; upgrade this one.")
-    if _revision_of(connection) not in (None, revision):
+    if revision_of(connection) not in (None, revision):
         raise Conflict("The database was set up by another release than the backup's. Restore into a new database.")
-    command.upgrade(alembic_config(connection), revision)
+    upgrade(connection, revision)
     connection.execute(sa.text("LOCK TABLE graphs IN EXCLUSIVE MODE"))
     if names := _graph_names(connection):
         raise Conflict(f"The database already holds {listing(names)}. Restore into a new database or data folder.")
-
-
-def _known_revisions() -> list[str]:
-    """Newest first."""
-    return [script.revision for script in ScriptDirectory.from_config(alembic_config(None)).walk_revisions()]
-
-
-def _revision_of(connection: sa.Connection) -> str | None:
-    return MigrationContext.configure(connection).get_current_revision()
 
 
 def _graph_names(connection: sa.Connection) -> list[str]:

@@ -10,8 +10,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
+import xxhash
 
 from hinsight.storage.database import streamed_bytes
 from hinsight.storage.graphs import Head
@@ -25,6 +27,8 @@ log = logging.getLogger(__name__)
 
 _CHUNK_BYTES = 8 << 20
 _BUSY_SECONDS = 10
+# Every start checks the whole of each model, which SHA-256 would take five times as long for.
+_CHECKSUM: Any = xxhash.xxh3_128
 
 
 class ModelCache:
@@ -90,7 +94,7 @@ class ModelCache:
             raise Unavailable(f"Model {stored.id} was deleted, or is damaged in the database; train it again.")
 
     def _add(self, parts: Iterable[bytes | memoryview]) -> Path:
-        digest = hashlib.sha256()
+        digest = _CHECKSUM()
         descriptor, partial_name = tempfile.mkstemp(".partial", dir=self.folder)
         try:
             with os.fdopen(descriptor, "wb") as file:
@@ -114,7 +118,7 @@ class ModelCache:
 def _is_intact(path: Path) -> bool:
     try:
         with path.open("rb") as file:
-            is_intact = hashlib.file_digest(file, "sha256").hexdigest() == path.stem
+            is_intact = hashlib.file_digest(file, _CHECKSUM).hexdigest() == path.stem
     except FileNotFoundError:
         return False
     if not is_intact:

@@ -1,6 +1,6 @@
 """How kernels are compiled and run on several cores."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar, cast
 
@@ -31,3 +31,12 @@ def map_in_threads(work: Callable[[Job], Result], jobs: Iterable[Job], threads: 
         return [work(job) for job in jobs]
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(work, jobs))
+
+
+def one_ahead(results: Iterator[Result]) -> Iterator[Result]:
+    """Make each of `results`, none of which is None, in another thread while the caller uses the one before."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, results, None)
+        while (result := coming.result()) is not None:
+            coming = pool.submit(next, results, None)
+            yield result

@@ -1,4 +1,5 @@
 import asyncio
+import random
 
 import httpx
 import pytest
@@ -8,7 +9,7 @@ from hinsight.api.spooling import MEMORY_BYTES, spooled_body
 from hinsight.formats.limits import Limits
 from hinsight_core.errors import InvalidInput, TooLarge
 
-LARGE = bytes(range(256)) * (3 * MEMORY_BYTES // 256)
+LARGE = random.Random(0).randbytes(40 * MEMORY_BYTES)
 
 
 def spool(folder, body, headers=None, upload_bytes=1 << 30, breaks=False):
@@ -25,12 +26,13 @@ def spool(folder, body, headers=None, upload_bytes=1 << 30, breaks=False):
     async def run():
         request = Request({"type": "http", "headers": httpx.Headers(headers).raw}, receive)
         async with spooled_body(request, Limits(upload_bytes), folder) as spooled:
-            return (spooled, True) if isinstance(spooled, bytes) else (spooled.read_bytes(), False)
+            assert not list(folder.iterdir()), "a killed process would leave this behind"
+            if isinstance(spooled, bytes):
+                return spooled, True
+            spooled.seek(0)
+            return spooled.read(), False
 
-    try:
-        return asyncio.run(run())
-    finally:
-        assert not list(folder.iterdir())
+    return asyncio.run(run())
 
 
 def form(**parts):

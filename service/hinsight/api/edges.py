@@ -1,6 +1,5 @@
 """Routes that write and read edges."""
 
-from pathlib import Path
 from typing import Annotated
 
 from fastapi import Query, Request, Response
@@ -11,6 +10,7 @@ from hinsight.api.routing import CurrentService, GraphName, resource
 from hinsight.formats.edges import EdgeReport, read_edges
 from hinsight.formats.exporting import ExportFormat, write_edges
 from hinsight.formats.options import EdgeOptions
+from hinsight.formats.unpacking import Body
 from hinsight.formats.upload import Upload
 from hinsight.serving.browsing import edges_of
 from hinsight.serving.questions import Text
@@ -41,7 +41,7 @@ async def upload_edges(
 ) -> object:
     """Write edges, creating the graph if need be. All of them are stored, or none."""
 
-    def read(body: Path | bytes, schema: Schema) -> Upload[EdgeReport]:
+    def read(body: Body, schema: Schema) -> Upload[EdgeReport]:
         return read_edges(body, query, schema, service.limits)
 
     return await store_upload(service, request, graph, query, read)
@@ -53,7 +53,7 @@ async def delete_edges(
 ) -> object:
     """Remove the edges given, in any format that can be uploaded. An edge that does not exist is no error."""
 
-    def read(body: Path | bytes, schema: Schema) -> Upload[EdgeReport]:
+    def read(body: Body, schema: Schema) -> Upload[EdgeReport]:
         return read_edges(body, query, schema, service.limits, deleting=True)
 
     return await store_upload(service, request, graph, query, read, create=False)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from fastapi import Request
@@ -12,6 +11,7 @@ from pydantic import BaseModel, Field
 from hinsight.api.service import Service
 from hinsight.api.spooling import spooled_body
 from hinsight.formats.exporting import MEDIA_TYPES
+from hinsight.formats.unpacking import Body
 from hinsight.formats.upload import Upload
 from hinsight.operations import writes
 from hinsight_core.graph.schema import Schema
@@ -60,7 +60,7 @@ async def store_upload(
     request: Request,
     graph: str,
     options: WriteOptions,
-    read: Callable[[Path | bytes, Schema], Upload[Any]],
+    read: Callable[[Body, Schema], Upload[Any]],
     *,
     create: bool = True,
 ) -> dict[str, Any]:

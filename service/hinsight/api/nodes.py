@@ -1,7 +1,6 @@
 """Routes that name, find and erase nodes."""
 
 import asyncio
-from pathlib import Path
 from typing import Annotated
 
 from fastapi import Query, Request, Response
@@ -12,6 +11,7 @@ from hinsight.api.routing import CurrentService, GraphName, resource
 from hinsight.formats.exporting import ExportFormat, write_names
 from hinsight.formats.names import NameReport, read_names
 from hinsight.formats.options import NameOptions
+from hinsight.formats.unpacking import Body
 from hinsight.formats.upload import Upload
 from hinsight.operations import writes
 from hinsight.serving import browsing
@@ -66,7 +66,7 @@ async def upload_names(
 ) -> object:
     """Set the names that replies show."""
 
-    def read(body: Path | bytes, schema: Schema) -> Upload[NameReport]:
+    def read(body: Body, schema: Schema) -> Upload[NameReport]:
         return read_names(body, query, schema, service.limits)
 
     return await store_upload(service, request, graph, query, read)

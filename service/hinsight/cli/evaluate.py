@@ -103,7 +103,8 @@ def read_graph(file: Path, params: str, ignored: set[str]) -> "Graph":
         options = EdgeOptions.model_validate({key: each if key in lists else each[-1] for key, each in given.items()})
     except ValidationError as error:
         raise _refusal("--params", error) from None
-    upload = read_edges(file, options, Schema(), Limits())
+    with file.open("rb") as body:
+        upload = read_edges(body, options, Schema(), Limits())
     graph = build_graph(upload.schema, upload.changes)
     for edge_type in ignored:
         graph.schema.check_edge_type(edge_type)

@@ -12,6 +12,7 @@ from hinsight.formats.limits import LINE_BYTES
 from hinsight.formats.options import FileOptions
 from hinsight.formats.reports import ReadAs
 from hinsight.formats.splitting import Quotes, Split, split_rows
+from hinsight_core.compiled import one_ahead
 from hinsight_core.errors import InvalidInput, TooLarge, listing
 
 _DELIMITERS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "pipe", "::": "::", " ": "space"}
@@ -25,11 +26,16 @@ def read_delimited(
     read_as.format = "tsv" if delimiter == "\t" else "csv"
     read_as.delimiter, read_as.quoted = delimiter, quotes != Quotes.LITERAL
     cutter = Cutter(layout, read_as)
-    text, line = head, 1
-    for block in chain([following], rest, [b""]) if following else [b""]:
-        split = split_rows(text, delimiter, quotes, line, is_last=not block)
+    splits = _splits(head, chain([following], rest) if following else rest, delimiter, quotes)
+    for split in one_ahead(splits) if following else splits:
         yield cutter.cut(split.rows)
         _check(split)
+
+
+def _splits(head: bytes, rest: Iterator[bytes], delimiter: str, quotes: Quotes) -> Iterator[Split]:
+    text, line = head, 1
+    for block in chain(rest, [b""]):
+        yield (split := split_rows(text, delimiter, quotes, line, is_last=not block))
         text, line = text[split.used :] + block, split.next_line
 
 

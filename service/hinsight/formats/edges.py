@@ -1,7 +1,6 @@
 """Read a file of edges as changes to a graph."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +13,7 @@ from hinsight.formats.options import EdgeOptions
 from hinsight.formats.pairs import Pairs, count_rows, merge_repeats
 from hinsight.formats.reading import read_batches
 from hinsight.formats.reports import EdgeReport, EdgeTypeReport, ReadAs
+from hinsight.formats.unpacking import Body
 from hinsight.formats.upload import Upload
 from hinsight_core.errors import InvalidInput, listing
 from hinsight_core.graph.changes import CHANGES, Action, changes
@@ -25,7 +25,7 @@ _TYPE_ROLES = ("source_type", "target_type", "edge_type")
 
 
 def read_edges(
-    body: Path | bytes, options: EdgeOptions, stored: Schema, limits: Limits, deleting: bool = False
+    body: Body, options: EdgeOptions, stored: Schema, limits: Limits, deleting: bool = False
 ) -> Upload[EdgeReport]:
     """Check the whole file, and merge its repeats. `stored` is the schema of the graph that it is meant for."""
     if deleting and options.mode != "upsert":

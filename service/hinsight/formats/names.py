@@ -1,7 +1,6 @@
 """Read a file of node names as changes to a graph."""
 
 from collections import defaultdict
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +13,7 @@ from hinsight.formats.options import NameOptions
 from hinsight.formats.reading import read_batches
 from hinsight.formats.reports import NameReport, ReadAs
 from hinsight.formats.type_names import TypeNames, group_rows
+from hinsight.formats.unpacking import Body
 from hinsight.formats.upload import Upload
 from hinsight_core.graph.changes import CHANGES, Action, changes
 from hinsight_core.graph.schema import Schema
@@ -21,7 +21,7 @@ from hinsight_core.graph.schema import Schema
 __all__ = ["NameReport", "read_names"]
 
 
-def read_names(body: Path | bytes, options: NameOptions, stored: Schema, limits: Limits) -> Upload[NameReport]:
+def read_names(body: Body, options: NameOptions, stored: Schema, limits: Limits) -> Upload[NameReport]:
     """An empty name removes the node's name. Of several names for one node, the last counts."""
     columns = {"type": options.type_column, "id": options.id_column, "name": options.name_column}
     optional = () if options.id_column or options.name_column else ("escaped",)

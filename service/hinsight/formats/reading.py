@@ -3,7 +3,6 @@
 import io
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import BinaryIO
 
 from hinsight.formats.batches import Batch
@@ -15,7 +14,7 @@ from hinsight.formats.options import FileOptions
 from hinsight.formats.parquet import read_parquet
 from hinsight.formats.records import read_records
 from hinsight.formats.reports import ReadAs
-from hinsight.formats.unpacking import as_utf8, blocks, open_body
+from hinsight.formats.unpacking import Body, as_utf8, blocks
 from hinsight_core.errors import InvalidInput, TooLarge
 
 # A table may start with `[title]` or `{guid}`, which JSON cannot.
@@ -34,17 +33,14 @@ _OTHER_FORMATS = {
 }
 
 
-def read_batches(
-    body: Path | bytes, wanted: Wanted, options: FileOptions, limits: Limits, read_as: ReadAs
-) -> Iterator[Batch]:
+def read_batches(body: Body, wanted: Wanted, options: FileOptions, limits: Limits, read_as: ReadAs) -> Iterator[Batch]:
     """The rows of the file, in batches that are never empty."""
-    rows = 0
-    with open_body(body) as file:
-        for batch in _read(file, wanted, options, limits, read_as):
-            rows += len(batch)
-            limits.check_rows(rows)
-            if len(batch):
-                yield unescape(batch)
+    rows, file = 0, io.BytesIO(body) if isinstance(body, bytes) else body
+    for batch in _read(file, wanted, options, limits, read_as):
+        rows += len(batch)
+        limits.check_rows(rows)
+        if len(batch):
+            yield unescape(batch)
 
 
 def _read(file: BinaryIO, wanted: Wanted, options: FileOptions, limits: Limits, read_as: ReadAs) -> Iterator[Batch]:

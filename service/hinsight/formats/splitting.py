@@ -36,8 +36,9 @@ def split_rows(text: bytes, delimiter: str, quotes: Quotes, first_line: int, is_
     """The rows of `text` that are not blank. Spaces around a cell are dropped, unless quotes enclose them."""
     padded = np.frombuffer(text + b"\n" if is_last else text, np.uint8)
     most_cells, most_rows = len(padded) + 1, len(padded) // 2 + 2
-    data, offsets = np.empty(len(padded), np.uint8), np.zeros(most_cells + 1, np.int32)
-    starts, filled, lines = np.zeros(most_rows, np.int32), np.empty(most_rows, np.int32), np.empty(most_rows, np.int64)
+    data, offsets = np.empty(len(padded), np.uint8), np.empty(most_cells + 1, np.int32)
+    starts, filled, lines = np.empty(most_rows, np.int32), np.empty(most_rows, np.int32), np.empty(most_rows, np.int64)
+    offsets[0] = starts[0] = 0
     mark = np.frombuffer(delimiter.encode(), np.uint8)
     count, used, line, strays, unclosed, too_long = _split(
         padded, mark, int(quotes), first_line, is_last, LINE_BYTES, data, offsets, starts, filled, lines

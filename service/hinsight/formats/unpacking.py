@@ -2,12 +2,10 @@
 
 import codecs
 import gzip
-import io
 import re
 import zlib
 from collections.abc import Iterator
 from itertools import chain
-from pathlib import Path
 from typing import BinaryIO
 
 import charset_normalizer
@@ -17,15 +15,13 @@ from hinsight.formats.limits import Limits
 from hinsight.formats.reports import ReadAs
 from hinsight_core.errors import InvalidInput
 
+Body = bytes | BinaryIO  # A file must be able to seek.
+
 BLOCK_BYTES = 2 << 20
 
 _RECOGNISED = ["cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _SAMPLE_BYTES = 4096
 _ASCII = re.compile(rb"[\x00-\x7f]*")
-
-
-def open_body(body: Path | bytes) -> BinaryIO:
-    return io.BytesIO(body) if isinstance(body, bytes) else body.open("rb")
 
 
 def blocks(file: BinaryIO, limits: Limits, read_as: ReadAs) -> Iterator[bytes]:

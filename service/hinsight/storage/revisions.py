@@ -14,11 +14,13 @@ from sqlalchemy.dialects.postgresql import JSONB
 from hinsight.storage.database import streamed_bytes
 from hinsight.storage.graphs import StoredGraph, schema_to_json
 from hinsight.storage.tables import revision_chunks, revisions
+from hinsight_core.compiled import map_in_threads
 from hinsight_core.errors import Conflict
 from hinsight_core.graph.changes import CHANGES
 from hinsight_core.graph.schema import Schema
 
 _CHUNK_BYTES = 32 << 20
+_THREADS = 2
 _INSERT_CHUNK = sa.insert(revision_chunks)
 # No model can follow a change of direction, so one counts as more rows than any limit on fresh edges.
 _REDECLARATION_DRIFT = 1 << 40
@@ -43,12 +45,17 @@ def encode(tables: Iterable[pa.Table]) -> Chunks:
     for table in tables:
         rows += len(table)
         step = max(1, len(table) * _CHUNK_BYTES // max(1, table.get_total_buffer_size()))
-        for start in range(0, max(1, len(table)), step):
-            sink = pa.BufferOutputStream()
-            with pa.CompressedOutputStream(sink, "zstd") as packed, pa.ipc.new_stream(packed, CHANGES) as stream:
-                stream.write_table(table.slice(start, step))
-            parts.append(sink.getvalue().to_pybytes())
+        pieces = [table.slice(start, step) for start in range(0, max(1, len(table)), step)]
+        parts += map_in_threads(_packed, pieces, min(len(pieces), _THREADS))
     return Chunks(parts, rows)
+
+
+def _packed(table: pa.Table) -> bytes:
+    sink = pa.BufferOutputStream()
+    with pa.CompressedOutputStream(sink, "zstd") as packed, pa.ipc.new_stream(packed, CHANGES) as stream:
+        stream.write_table(table)
+    data: bytes = sink.getvalue().to_pybytes()
+    return data
 
 
 def store_chunks(connection: sa.Connection, parts: Sequence[bytes]) -> uuid.UUID:

@@ -16,11 +16,11 @@ from hinsight_core.hin2vec.simd import (
     load,
     multiply,
     multiply_add,
-    prefetch_to_write,
     spread,
     store,
     total,
 )
+from hinsight_core.prefetching import prefetch_to_write
 
 # Steady gates learn from one sample in STRIDE. A gate's rate is PACE * dimensions / (PATIENCE + its steps so far), so
 # it settles alike on small and large graphs, and for rare and frequent meta-paths.
@@ -103,8 +103,8 @@ def _descend(
             # Two rows are new to the cache: the target, and the one negative that the sample before did not have.
             fresh = samples[at + _AHEAD, TARGET + 1]
             for line in range(width // LINE):
-                prefetch_to_write(vectors, samples[at + _AHEAD, TARGET], line * LINE)
-                prefetch_to_write(vectors, max(fresh, 0), line * LINE)
+                prefetch_to_write(vectors, samples[at + _AHEAD, TARGET] * width + line * LINE)
+                prefetch_to_write(vectors, max(fresh, 0) * width + line * LINE)
 
         path, anchor = samples[at, PATH], samples[at, ANCHOR]
         for block in range(width // BLOCK):

@@ -10,7 +10,7 @@ from hinsight_core.graph.schema import Schema
 from hinsight_core.hin2vec.config import Hin2VecConfig
 from hinsight_core.hin2vec.network import Network
 from hinsight_core.hin2vec.paths import SKIPPED, PathTable
-from hinsight_core.hin2vec.simd import prefetch
+from hinsight_core.prefetching import prefetch
 
 # The columns of a sample. The negatives follow TARGET, and each stands in for it.
 PATH, ANCHOR, TARGET = 0, 1, 2
@@ -141,7 +141,7 @@ def _walk(starts: Longs, edges: Ints, aliases: Ints, nodes: Ints, hops: Ints, st
             node = nodes[step, walk]
             state, die, coins[walk] = _random(state)
             places[walk] = starts[node] + (die * (starts[node + 1] - starts[node]) >> 31)
-            prefetch(edges, places[walk], 0)
+            prefetch(edges, 2 * places[walk])
         if len(aliases):
             for walk in range(len(places)):
                 place, other = places[walk], aliases[places[walk], 1]

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 from hinsight_core.arrays import Floats
@@ -69,20 +68,6 @@ def _store(_typing: Any, matrix: Any, row: Any, column: Any, block: Any) -> Any:
     return types.void(matrix, types.intp, types.intp, _block), generate
 
 
-def _prefetcher(for_writing: bool) -> Any:
-    def typed(_typing: Any, matrix: Any, row: Any, column: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-            address = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
-            kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
-            function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-            keep_close, is_data = _INT(3), _INT(1)
-            builder.call(function, [address, _INT(int(for_writing)), keep_close, is_data])
-
-        return types.void(matrix, types.intp, types.intp), generate
-
-    return intrinsic(typed)
-
-
 def _spread(_typing: Any, value: Any) -> Any:
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return _shuffled(builder, builder.insert_element(_VECTOR(ir.Undefined), arguments[0], _INT(0)), [0] * BLOCK)
@@ -115,9 +100,6 @@ def _total(_typing: Any, block: Any) -> Any:
 
 load = intrinsic(_load)
 store = intrinsic(_store)
-prefetch = _prefetcher(for_writing=False)
-# It takes the line from the other cores ahead of time, where a plain prefetch would leave that to the store.
-prefetch_to_write = _prefetcher(for_writing=True)
 spread = intrinsic(_spread)
 multiply = intrinsic(_multiply)
 multiply_add = intrinsic(_multiply_add)

@@ -10,7 +10,8 @@ from hinsight_core.arrays import Doubles, Floats, Ints, Longs
 from hinsight_core.compiled import kernel, map_in_threads
 from hinsight_core.hin2vec.config import SPARE_DIMENSIONS, SPECTRAL_PRODUCTS
 from hinsight_core.hin2vec.network import Network
-from hinsight_core.hin2vec.simd import BLOCK, LINE, aligned_rows, load, multiply, multiply_add, prefetch, spread, store
+from hinsight_core.hin2vec.simd import BLOCK, aligned_rows, load, multiply, multiply_add, spread, store
+from hinsight_core.prefetching import prefetch_row
 from hinsight_core.progress import Progress, Training
 
 Result = TypeVar("Result")
@@ -154,9 +155,7 @@ def _multiply(
         for block in range(width // BLOCK):
             store(image, node, block * BLOCK, multiply(spread(shift), load(basis, node, block * BLOCK)))
         for edge in range(starts[node], starts[node + 1]):
-            coming = edges[min(edge + _AHEAD, len(edges) - 1), 1]
-            for line in range(width // LINE):
-                prefetch(basis, coming, line * LINE)
+            prefetch_row(basis, edges[min(edge + _AHEAD, len(edges) - 1), 1])
             other = edges[edge, 1]
             factor = spread(scales[node] * strengths[edge] * scales[other])
             for block in range(width // BLOCK):

@@ -7,9 +7,11 @@ from hinsight_core.compiled import inlined, kernel
 from hinsight_core.graph.borrowing import borrowed
 from hinsight_core.graph.schema import Hop
 from hinsight_core.hin2vec.vectors import NodeVectors
+from hinsight_core.prefetching import prefetch_row
 from hinsight_core.ranking.products import dot
 
 _MOST_VECTORS_READ = 64
+_AHEAD = 4
 
 
 def directions_of(vectors: NodeVectors, hop: Hop, row: int, linked: Ints) -> Floats:
@@ -38,6 +40,7 @@ def _fill(matrix: Floats, lengths: Floats, rows: Ints, others: Floats, found: Fl
     """Returns how many of `rows` have no vector in `matrix`."""
     matrix, others, missing = borrowed(matrix), borrowed(others), 0
     for at in range(len(rows)):
+        prefetch_row(matrix, rows[min(at + _AHEAD, len(rows) - 1)])
         if rows[at] < len(lengths) and lengths[rows[at]] > 0:
             for other in range(len(others)):
                 found[at, other] = dot(matrix[rows[at]], others[other])

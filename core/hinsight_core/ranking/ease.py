@@ -6,10 +6,11 @@ from importlib import import_module
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from hinsight_core.arrays import Floats, Int8s, Ints
-from hinsight_core.compiled import kernel, map_in_threads
+from hinsight_core.compiled import inlined, kernel, map_in_threads
 from hinsight_core.graph.adjacency import Adjacency, walked
 from hinsight_core.graph.borrowing import borrowed
 from hinsight_core.graph.graph import Graph
@@ -110,14 +111,16 @@ def ease_scores(ease: Ease, linked: Ints, stride: int, leanings: Floats) -> Floa
     """(3, head): what the `linked` rows say in sum, heavier edges less lighter ones, and the most that one says."""
     sums, parts = np.zeros((3, len(ease.head)), np.float32), np.zeros((3, len(ease.head)), np.int16)
     most = np.zeros(len(ease.head), np.int8)
+    ease, places = borrowed(ease), np.empty(_ROWS_PER_SUM, np.int32)
     for first in range(0, len(linked), _ROWS_PER_SUM):
-        for at in range(first, min(first + _ROWS_PER_SUM, len(linked))):
-            if linked[at] < len(ease.places) and ease.places[linked[at]] >= 0:
-                weights = ease.weights[ease.places[linked[at]]]
-                part = parts[1 + (leanings[at] > _CLEAR_LEANING) - (leanings[at] < -_CLEAR_LEANING)]
-                for column in range(len(weights)):
-                    part[column] += weights[column]
-                    most[column] = max(most[column], weights[column])
+        for leaning_class in range(3):
+            count = 0
+            for at in range(first, min(first + _ROWS_PER_SUM, len(linked))):
+                is_alike = leaning_class == 1 + (leanings[at] > _CLEAR_LEANING) - (leanings[at] < -_CLEAR_LEANING)
+                if is_alike and linked[at] < len(ease.places) and ease.places[linked[at]] >= 0:
+                    places[count] = ease.places[linked[at]]
+                    count += 1
+            _add_rows(ease.weights, places[:count], parts[leaning_class], most)
         plain, leaning, light, usual, heavy = sums[0], sums[1], parts[0], parts[1], parts[2]
         for column in range(len(plain)):
             scale = ease.scales[column] * np.float32(stride)
@@ -127,3 +130,19 @@ def ease_scores(ease: Ease, linked: Ints, stride: int, leanings: Floats) -> Floa
     for column in range(len(most)):
         sums[2, column] = ease.scales[column] * np.float32(most[column])
     return sums
+
+
+@inlined
+def _add_rows(weights: Int8s, rows: Ints, total: NDArray[np.int16], most: Int8s) -> None:
+    """Four at a time, so that their waits for memory overlap."""
+    for at in range(0, len(rows) - 3, 4):
+        first, second = weights[rows[at]], weights[rows[at + 1]]
+        third, fourth = weights[rows[at + 2]], weights[rows[at + 3]]
+        for column in range(len(total)):
+            a, b, c, d = first[column], second[column], third[column], fourth[column]
+            total[column] += a + b + c + d
+            most[column] = max(most[column], a, b, c, d)
+    for row in rows[len(rows) - len(rows) % 4 :]:
+        for column in range(len(total)):
+            total[column] += weights[row, column]
+            most[column] = max(most[column], weights[row, column])

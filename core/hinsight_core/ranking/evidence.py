@@ -15,6 +15,7 @@ from hinsight_core.graph.borrowing import borrowed
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.walking import most_rows, scratch_for
 from hinsight_core.hin2vec.vectors import NodeVectors
+from hinsight_core.prefetching import prefetch_row
 from hinsight_core.ranking.directions import directions_of, products
 from hinsight_core.ranking.ease import ease_scores
 from hinsight_core.ranking.paths import arrivals, walk
@@ -25,6 +26,7 @@ from hinsight_core.selection import best
 
 MOST_EDGES_READ = 1024  # Of a seeker with more, an even spread of this many stands for all.
 
+_AHEAD = 6
 _FIXED_FEATURES = len(FEATURES)
 _NO_DIRECTIONS = np.empty((2, 0), np.float32)
 
@@ -155,6 +157,7 @@ def _add_likeness(
     own_square, ease_scale = dot(own_factors, own_factors), np.float32(1 / np.sqrt(max(peaks[-1], 1e-3)))
     for at in range(len(rows)):
         row = rows[at]
+        prefetch_row(factors, rows[min(at + _AHEAD, len(rows) - 1)])
         if row < len(places):
             if places[row] >= 0:
                 features[at, 0] = _root(ease[0, places[row]])

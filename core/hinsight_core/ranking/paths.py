@@ -13,12 +13,15 @@ from hinsight_core.compiled import inlined, kernel
 from hinsight_core.graph.adjacency import Adjacency, degree, walked
 from hinsight_core.graph.borrowing import borrowed
 from hinsight_core.graph.walking import Scratch, add_to_frontier, collect_frontier
+from hinsight_core.prefetching import prefetch
 
 MOST_HOPS = 3
 MOST_PULLED_EDGES = 32
 
 _LEVELS = 256
 _TINY = 1e-100
+_AHEAD = 4  # Rows.
+_EDGES_AHEAD, _EDGES_PER_LINE = 64, 16
 
 
 class Routes(NamedTuple):
@@ -96,20 +99,26 @@ def _advance(
         for at in range(count):
             levels[int(carried[at] * scale)] += sizes[at]
         lowest, spare = _cutoff(levels, budget)
-    reached = 0
+    chosen = 0
     for at in range(count):
         level = int(carried[at] * scale)
         taken = min(sizes[at], budget) if level > lowest else min(sizes[at], spare, budget) if level == lowest else 0
-        if taken:
-            targets = walked(adjacency, hop, rows[at])[0]
-            # Squaring lets the nearest few outvote the many that are barely related.
-            value = carried[at] * carried[at] if sharpen else carried[at]
-            # A row that does not fit gives an even spread of its edges.
-            stride = (len(targets) - 1) // taken + 1 if taken < len(targets) else 1
-            for edge in range(0, len(targets), stride):
-                reached = add_to_frontier(scratch.sums, scratch.touched, reached, targets[np.uint64(edge)], value)
-            budget -= taken
-            spare -= taken if level == lowest else 0
+        rows[chosen], carried[chosen], sizes[chosen] = rows[at], carried[at], taken
+        chosen, budget, spare = chosen + (taken > 0), budget - taken, spare - taken * (level == lowest)
+    reached = 0
+    for at in range(chosen):
+        if at + _AHEAD < chosen:
+            coming = walked(adjacency, hop, rows[at + _AHEAD])[0]
+            for edge in range(0, min(len(coming), _EDGES_AHEAD), _EDGES_PER_LINE):
+                prefetch(coming, edge)
+            prefetch(coming, len(coming) - 1)
+        targets = walked(adjacency, hop, rows[at])[0]
+        # Squaring lets the nearest few outvote the many that are barely related.
+        value = carried[at] * carried[at] if sharpen else carried[at]
+        # A row that does not fit gives an even spread of its edges.
+        stride = (len(targets) - 1) // sizes[at] + 1 if sizes[at] < len(targets) else 1
+        for edge in range(0, len(targets), stride):
+            reached = add_to_frontier(scratch.sums, scratch.touched, reached, targets[np.uint64(edge)], value)
     collect_frontier(scratch, 0, reached)
     return reached
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from hinsight_core.errors import InvalidInput
 from hinsight_core.graph.metapath import MOST_HOPS, MetaPath, parse_metapath
 from hinsight_core.graph.schema import Schema
+from hinsight_core.memory import Memory
 
 MOST_METAPATHS = 1024
 SPARE_DIMENSIONS = 16  # The spectral start tracks this many more eigenvectors than it keeps.
@@ -81,10 +82,11 @@ class Hin2VecConfig(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False)
         steps *= _RANDOM_START_FACTOR if self.start == "random" else 1
         return self.walks_per_node or math.ceil(steps / self.walk_length)
 
-    def peak_bytes(self, nodes: int, edges: int) -> int:
-        """About the most memory that training and indexing take, beyond the graph itself."""
-        matrices = 3 if self.matrices == "separate" else 2
-        return nodes * (4 * matrices * (self.dimensions + 2 * SPARE_DIMENSIONS) + 64) + 40 * edges + 50_000_000
+    def memory(self, nodes: int, edges: int) -> Memory:
+        """Each vector is kept with its 8-bit code. The spectral start holds two matrices that are a little wider."""
+        copies, wide_row = 2 if self.matrices == "separate" else 1, 4 * (self.dimensions + 2 * SPARE_DIMENSIONS)
+        kept = nodes * (4 * copies + 1) * self.dimensions
+        return Memory(kept, nodes * ((copies + 1) * wide_row + 64) - kept + 24 * edges + 50_000_000)
 
     def work(self, nodes: int, edges: int) -> float:
         """About the multiply-adds of training."""

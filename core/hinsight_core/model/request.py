@@ -5,6 +5,7 @@ from pydantic import BaseModel, Field
 from hinsight_core.errors import InvalidInput, listing
 from hinsight_core.graph.schema import Schema
 from hinsight_core.hin2vec.config import Hin2VecConfig
+from hinsight_core.memory import peak_of
 from hinsight_core.prep.config import PrepConfig
 from hinsight_core.ranking.config import LinksConfig
 
@@ -12,7 +13,7 @@ from hinsight_core.ranking.config import LinksConfig
 _BUILD_BYTES_PER_ROW = 110
 _GRAPH_BYTES_PER_EDGE = 16
 _GRAPH_BYTES_PER_NODE = 40
-_PROCESS_BYTES = 400 << 20
+_PROCESS_BYTES = 330 << 20
 
 
 class TrainingRequest(BaseModel, frozen=True, extra="forbid"):
@@ -51,5 +52,5 @@ class TrainingRequest(BaseModel, frozen=True, extra="forbid"):
     def peak_bytes(self, nodes: int, edges: int, log_rows: int) -> int:
         """An estimate of the training process's peak memory."""
         graph = _GRAPH_BYTES_PER_EDGE * edges + _GRAPH_BYTES_PER_NODE * nodes
-        training = graph + sum(part.peak_bytes(nodes, edges) for part in self.parts)
+        training = graph + peak_of([part.memory(nodes, edges) for part in self.parts])
         return _PROCESS_BYTES + max(_BUILD_BYTES_PER_ROW * log_rows, training)

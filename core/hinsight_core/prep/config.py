@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from hinsight_core.graph.metapath import MOST_HOPS, parse_metapath
 from hinsight_core.graph.schema import Schema
+from hinsight_core.memory import Memory
 
 Measure = Literal["prep", "pathcount", "pathsim", "joinsim", "simrank"]
 Weighting = Literal["mean", "sd"]
@@ -61,8 +62,7 @@ class PrepConfig(BaseModel, frozen=True, extra="forbid"):
         """The size of the sample, which a small graph does not need in full."""
         return min(self.sample_size, 5_000 + 5 * edges)
 
-    def peak_bytes(self, nodes: int, edges: int) -> int:
-        """About how much memory a fit takes, beyond the graph itself."""
+    def memory(self, nodes: int, edges: int) -> Memory:
         metapaths = len(self.metapaths) if self.metapaths else self.max_metapaths
         for_sweeps, for_sample = nodes * (64 + 16 * metapaths), self.paths_drawn(edges) * (100 + 32 * metapaths)
-        return max(for_sweeps, for_sample)
+        return Memory(32 * nodes, max(for_sweeps, for_sample))

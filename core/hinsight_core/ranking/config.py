@@ -5,12 +5,13 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from hinsight_core.graph.schema import Schema
+from hinsight_core.memory import Memory
 
 Method = Literal["ranker", "hin2vec", "prep", "popularity"]
 
 _BYTES_PER_NODE = 280  # Factors, and room for walks.
 _BYTES_PER_EDGE = 20  # The graph again, split into its seen and hidden edges.
-_MOST_WORKING_BYTES = 200 << 20  # One hop's examples and EASE's matrices, which stop growing.
+_MOST_WORKING_BYTES = 280 << 20  # One hop's examples and EASE's matrices, which stop growing.
 _WORKING_BYTES_PER_EDGE = 1000
 
 
@@ -23,7 +24,6 @@ class LinksConfig(BaseModel, frozen=True, extra="forbid"):
         for edge_type in self.edge_types or ():
             schema.check_edge_type(edge_type)
 
-    def peak_bytes(self, nodes: int, edges: int) -> int:
-        """About how much memory the rankers add to the peak of a training."""
+    def memory(self, nodes: int, edges: int) -> Memory:
         working = min(_WORKING_BYTES_PER_EDGE * edges, _MOST_WORKING_BYTES)
-        return _BYTES_PER_NODE * nodes + _BYTES_PER_EDGE * edges + working
+        return Memory(_BYTES_PER_NODE * nodes + _BYTES_PER_EDGE * edges, working)

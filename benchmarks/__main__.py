@@ -20,8 +20,10 @@ import pyarrow.parquet as pq
 
 from benchmarks.service import HINSIGHT, Load, Server, empty_route, get, load, measured, post, started
 from benchmarks.shops import write_shop
+from benchmarks.tables import print_row
 from hinsight import Client
 from hinsight.client import Graph, ServiceError
+from hinsight_core.model.request import TrainingRequest
 
 G = "/v1/graphs/bench"
 FRESH_EDGES = 100_000
@@ -91,11 +93,13 @@ def building(server: Server, graph: Graph, path: Path) -> Figures:
         rows = upload(graph, path)
     with measured(server) as training:
         model = graph.train()
+    edges, nodes = graph.info()["edges"], graph.info()["nodes"]
     return {
-        "Edges / nodes": f"{graph.info()['edges']:,} / {graph.info()['nodes']:,}",
+        "Edges / nodes": f"{edges:,} / {nodes:,}",
         "Upload": f"{uploading.seconds:.2f} s, {uploading.gigabytes:.1f} GB",
         "Rows uploaded a second": f"{rows / uploading.seconds:,.0f}",
         "Default model": f"{training.seconds:.1f} s, {training.gigabytes:.1f} GB",
+        "Estimated memory": f"{TrainingRequest().peak_bytes(nodes, edges, rows) / 1e9:.1f} GB",
         "Stored model": f"{(model['bytes'] or 0) / 1e6:,.0f} MB",
     }
 
@@ -176,7 +180,7 @@ def main() -> None:
             for row, figure in {"": title, "---": "---", **run(path, folder / "data", peer)}.items():
                 table[row].append(figure)
     for row, figures in table.items():
-        print("|", " | ".join([row, *figures]), "|")
+        print_row(row, *figures)
 
 
 if __name__ == "__main__":

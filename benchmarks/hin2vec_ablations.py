@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.tables import print_header, print_row
 from hinsight.cli.evaluate import read_graph
 from hinsight_core.evaluation.classification import evaluate_classification
 from hinsight_core.hin2vec.config import Hin2VecConfig
@@ -39,7 +40,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=1)
     args = parser.parse_args()
     graph = read_graph(args.edges, args.params, set())
-    print("| Variant | Weighted F1 | Macro-F1 | Top-k micro-F1 |\n|---|---|---|---|")
+    print_header("Variant", "Weighted F1", "Macro-F1", "Top-k micro-F1")
     for name in args.only or VARIANTS:
         config = Hin2VecConfig.model_validate(VARIANTS[name])
         runs = [
@@ -47,7 +48,7 @@ def main() -> None:
             for seed in range(args.seeds)
         ]
         means = np.mean([(run.weighted_f1, run.macro_f1, run.top_k_micro_f1) for run in runs], axis=0)
-        print(f"| {name} | {' | '.join(f'{mean:.3f}' for mean in means)} |", flush=True)
+        print_row(name, *means)
 
 
 if __name__ == "__main__":

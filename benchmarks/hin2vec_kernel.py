@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 from gensim.models import Word2Vec
 
+from benchmarks.tables import print_header, print_row
 from hinsight.cli.evaluate import read_graph
 from hinsight_core.graph.graph import Graph
 from hinsight_core.hin2vec.config import Hin2VecConfig
@@ -79,14 +80,14 @@ def main() -> None:
     args = parser.parse_args()
     graph = read_graph(args.edges, args.params, set(args.ignore))
     network = build_network(graph, graph.schema.hops, CONFIG.damp_weights)
-    print("| Trainer | Threads | Million samples a second | a CPU second |\n|---|---|---|---|")
+    print_header("Trainer", "Threads", "Million samples a second", "a CPU second")
     for threads in args.threads:
         rates = {
             "HIN2Vec": hin2vec(graph, network, args.walks, threads),
             "gensim": gensim(network, args.walks, threads),
         }
         for name, (by_clock, by_cpu) in rates.items():
-            print(f"| {name} | {threads} | {by_clock:.2f} | {by_cpu:.2f} |", flush=True)
+            print_row(name, str(threads), f"{by_clock:.2f}", f"{by_cpu:.2f}")
 
 
 if __name__ == "__main__":

@@ -13,8 +13,9 @@ import numpy as np
 import pyarrow as pa
 import scipy.linalg
 import scipy.sparse as sp
-from prep_graphs import print_header, print_row, read_graph
 
+from benchmarks.graphs import read_graph
+from benchmarks.tables import print_header, print_row
 from hinsight_core.arrays import Ints
 from hinsight_core.graph.adjacency import EdgeList
 from hinsight_core.graph.building import edge_changes

@@ -5,15 +5,13 @@ GRAPH is a five-column edge file, or a number of edges to generate.
 
 import argparse
 import resource
-import tempfile
 import time
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
-from prep_graphs import print_header, print_row, read_graph
-from shops import write_shop
 
+from benchmarks.graphs import read_graph
+from benchmarks.tables import print_header, print_row
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.schema import Hop
 from hinsight_core.model.model import Model
@@ -60,9 +58,7 @@ def main() -> None:
     parser.add_argument("--directed", action="append", default=[], help="an edge type that has a direction")
     parser.add_argument("--threads", type=int, default=2)
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        path = write_shop(Path(folder, "edges.csv"), int(args.graph)) if args.graph.isdigit() else Path(args.graph)
-        graph = read_graph(path, args.directed)
+    graph = read_graph(args.graph, args.directed)
     sample_model()
     view, rng = View(timed_training(graph, args.threads)), np.random.default_rng(0)
     print()

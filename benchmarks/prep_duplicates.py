@@ -5,8 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from prep_graphs import VARIANTS, fitted, print_header, print_row, read_graph
 
+from benchmarks.graphs import read_graph
+from benchmarks.prep_variants import VARIANTS, fitted
+from benchmarks.tables import print_header, print_row
 from hinsight_core.arrays import Ints
 from hinsight_core.graph.adjacency import EdgeList
 from hinsight_core.graph.graph import Graph

@@ -12,9 +12,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from prep_graphs import VARIANTS, fitted, print_header, print_row, read_graph
 from sklearn.metrics import auc, precision_recall_curve, roc_auc_score
 
+from benchmarks.graphs import read_graph
+from benchmarks.prep_variants import VARIANTS, fitted
+from benchmarks.tables import print_header, print_row
 from hinsight_core.arrays import Bools, Doubles, Ints
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.metapath import parse_metapath

@@ -1,4 +1,4 @@
-"""Time PReP's default fit and its queries: on EDGES, if given, and then on a generated shop graph with hubs."""
+"""Time PReP's default fit and its queries. GRAPH is a five-column edge file, or a number of edges to generate."""
 
 import argparse
 import os
@@ -7,43 +7,19 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-from prep_graphs import fitted, print_header, print_row, read_graph
 
-from hinsight_core.graph.adjacency import EdgeList, last_of_each_pair
+from benchmarks.graphs import read_graph
+from benchmarks.prep_variants import fitted
+from benchmarks.tables import print_header, print_row
 from hinsight_core.graph.graph import Graph
-from hinsight_core.graph.nodes import Node, Nodes
-from hinsight_core.graph.schema import Relation, Schema
+from hinsight_core.graph.nodes import Node
 from hinsight_core.prep.queries import PrepQueries, Scoring
 from hinsight_core.selection import Selection
 
 PAIRS = 300
 LISTS = 21
-
-
-def shop(nodes: int, rng: np.random.Generator) -> Graph:
-    """About ten edges a node. A fifth of the users live in one city, and a few items sell to very many."""
-    users, items = nodes * 7 // 10, nodes * 3 // 10
-    sizes = {"category": 20, "city": 200, "item": items, "user": users}
-
-    def skewed(name: str, count: int) -> np.ndarray:
-        return sizes[name] * rng.random(count) ** 3.3
-
-    ends = {
-        Relation("bought", "user", "item"): (rng.integers(users, size=8 * nodes), skewed("item", 8 * nodes)),
-        Relation("follows", "user", "user", directed=True): (rng.integers(users, size=nodes), skewed("user", nodes)),
-        Relation("in", "item", "category"): (np.arange(items), skewed("category", items)),
-        Relation("lives_in", "user", "city"): (np.arange(users), skewed("city", users)),
-    }
-    edges = {
-        relation: last_of_each_pair(EdgeList(*np.array(pair, np.int32), np.ones(len(pair[0]), np.float32)))
-        for relation, pair in ends.items()
-    }
-    ids = {name: Nodes.build(pa.array([f"{row:09}" for row in range(size)])) for name, size in sizes.items()}
-    return Graph.from_edges(Schema(tuple(sizes), tuple(edges)), ids, edges)
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -77,17 +53,12 @@ def measure(name: str, graph: Graph, threads: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("edges", type=Path, nargs="?")
+    parser.add_argument("graph")
     parser.add_argument("--directed", action="append", default=[], metavar="EDGE_TYPE")
-    parser.add_argument("--nodes", type=int, default=1_000_000, help="of the generated graph; 0 skips it")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     args = parser.parse_args()
-    rng = np.random.default_rng(0)
-    query_times(fitted(shop(200, rng)), ("user", "item"))  # Compiles the kernels.
-    if args.edges:
-        measure(str(args.edges), read_graph(args.edges, args.directed), args.threads)
-    if args.nodes:
-        measure("Generated", shop(args.nodes, rng), args.threads)
+    query_times(fitted(read_graph("2000")), ("user", "item"))  # Compiles the kernels.
+    measure(args.graph, read_graph(args.graph, args.directed), args.threads)
 
 
 if __name__ == "__main__":

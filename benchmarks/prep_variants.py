@@ -1,13 +1,9 @@
-"""What the PReP benchmarks share: reading a graph, fitting it, and the variants to compare."""
+"""The variants of PReP that the benchmarks compare."""
 
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode
 
 import numpy as np
 
-from hinsight.cli import evaluate
 from hinsight_core.graph.graph import Graph
 from hinsight_core.prep.config import PrepConfig
 from hinsight_core.prep.fitting import fit
@@ -23,18 +19,5 @@ VARIANTS: dict[str, dict[str, Any]] = {
 }
 
 
-def read_graph(path: Path, directed: Sequence[str] = ()) -> Graph:
-    return evaluate.read_graph(path, urlencode({"directed": directed}, doseq=True), set())
-
-
 def fitted(graph: Graph, threads: int = 1, **options: Any) -> PrepQueries:
     return PrepQueries(finish(fit(graph, PrepConfig(**options), np.random.default_rng(0), threads)), graph)
-
-
-def print_header(*names: str) -> None:
-    print_row(*names)
-    print_row(*["---"] * len(names))
-
-
-def print_row(*cells: str | float) -> None:
-    print("|", " | ".join(cell if isinstance(cell, str) else f"{cell:.4f}" for cell in cells), "|", flush=True)

@@ -4,6 +4,8 @@ import gc
 import multiprocessing
 import os
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from hinsight.logs import configure_logging
 from hinsight.settings import Settings
@@ -13,6 +15,17 @@ def prepare_process(settings: Settings) -> None:
     configure_logging(settings)
     # Imports and large replies make many objects and few cycles. The default of 700 spends a tenth of a start looking.
     gc.set_threshold(50_000)
+
+
+@contextmanager
+def lasting_objects() -> Iterator[None]:
+    """Spare the collector from ever looking at what the block makes, such as modules."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def die_with_parent() -> None:

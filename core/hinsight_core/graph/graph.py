@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
-import scipy.sparse as sp
 
 from hinsight_core.arrays import NO_ROWS, Ints
 from hinsight_core.errors import InvalidInput, NotFound, listing
@@ -20,6 +20,9 @@ from hinsight_core.graph.adjacency import (
 )
 from hinsight_core.graph.nodes import Node, Nodes
 from hinsight_core.graph.schema import Relation, Schema
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 @dataclass(frozen=True)
@@ -69,12 +72,14 @@ class Graph:
             self._degrees[hop] = lane_sizes(self.adjacency, 2 * hop, self._source_rows(hop))
         return self._degrees[hop]
 
-    def matrix(self, hop: int) -> sp.csr_array:
+    def matrix(self, hop: int) -> "csr_array":
         """The weights of the edges that can be walked along `hop`: (source rows, target rows)."""
+        from scipy.sparse import csr_array  # No query needs it.
+
         edges = lane_edges(self.adjacency, 2 * hop, self._source_rows(hop))
         starts = offsets_of(self.degrees(hop)).astype(np.int32)
         shape = len(starts) - 1, len(self.nodes[self.schema.hops[hop].target_type])
-        return sp.csr_array((edges.weights, edges.targets, starts), shape=shape)
+        return csr_array((edges.weights, edges.targets, starts), shape=shape)
 
     def hop_edges(self, hop: int, rows: Ints | None = None) -> EdgeList:
         """Every edge along `hop`, weight 0 included, from `rows` or else from all."""

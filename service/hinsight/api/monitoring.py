@@ -2,6 +2,7 @@
 
 import logging
 import os
+import random
 import re
 import time
 from collections.abc import Iterator
@@ -146,4 +147,4 @@ def _request_id(scope: Scope) -> bytes:
     for name, value in scope["headers"]:
         if name == b"x-request-id" and _REQUEST_ID.fullmatch(value):
             return bytes(value)
-    return os.urandom(8).hex().encode()
+    return b"%016x" % random.getrandbits(64)

@@ -7,7 +7,7 @@ from contextlib import nullcontext
 import uvicorn
 from fastapi import FastAPI
 
-from hinsight.processes import die_with_parent, prepare_process
+from hinsight.processes import die_with_parent, lasting_objects, prepare_process
 from hinsight.settings import Settings
 
 _DRAIN_SECONDS = 20
@@ -40,11 +40,11 @@ def run_api(settings: Settings) -> None:
 
 
 def application() -> FastAPI:
-    # Imported late: the metrics library looks for its shared folder as it loads.
-    from hinsight.api.app import create_app
-
     settings = Settings()
     prepare_process(settings)
+    # Imported late: the metrics library looks for its shared folder as it loads.
+    with lasting_objects():
+        from hinsight.api.app import create_app
     if settings.workers > 1:
         die_with_parent()
     return create_app(settings)

@@ -1,25 +1,34 @@
 """The queue that delivers trainings to workers."""
 
 import uuid
+from functools import cache
+from typing import TYPE_CHECKING
 
-import procrastinate
 import sqlalchemy as sa
 
 from hinsight.storage.database import driver
 from hinsight.storage.graphs import in_seconds
 from hinsight.storage.tables import models
 
-TRAIN = "train"
+if TYPE_CHECKING:
+    import procrastinate
 
-# Never opened: each job goes through the connection, and so the transaction, of its caller.
-_DEFERRER = procrastinate.App(connector=procrastinate.SyncPsycopgConnector())
+TRAIN = "train"
 
 _jobs = sa.table("procrastinate_jobs", sa.column("status"), sa.column("args"))
 
 
+@cache
+def _deferrer() -> "procrastinate.App":
+    """Never opened: each job goes through the connection, and so the transaction, of its caller."""
+    import procrastinate
+
+    return procrastinate.App(connector=procrastinate.SyncPsycopgConnector())
+
+
 def enqueue(connection: sa.Connection, graph_id: uuid.UUID, model_id: str) -> None:
     """The lock lets a graph's trainings run one at a time, in order."""
-    _DEFERRER.configure_task(TRAIN, lock=str(graph_id), connection=driver(connection)).defer(model_id=model_id)
+    _deferrer().configure_task(TRAIN, lock=str(graph_id), connection=driver(connection)).defer(model_id=model_id)
 
 
 def enqueue_orphans(connection: sa.Connection, stalled_seconds: float) -> None:

@@ -1,7 +1,6 @@
 """Model files: stored in Postgres, and mapped from a local copy that is named by its checksum."""
 
 import fcntl
-import hashlib
 import logging
 import os
 import tempfile
@@ -10,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import BinaryIO
 
 import sqlalchemy as sa
 import xxhash
@@ -28,7 +27,7 @@ log = logging.getLogger(__name__)
 _CHUNK_BYTES = 8 << 20
 _BUSY_SECONDS = 10
 # Every start checks the whole of each model, which SHA-256 would take five times as long for.
-_CHECKSUM: Any = xxhash.xxh3_128
+_CHECKSUM = xxhash.xxh3_128
 
 
 class ModelCache:
@@ -44,7 +43,7 @@ class ModelCache:
     def store(self, connection: sa.Connection, claimed: StoredModel, path: Path) -> tuple[str, int]:
         """Store a written model that this transaction will go on to publish. Returns its checksum and size."""
         with path.open("rb") as file:
-            for position, data in enumerate(iter(partial(file.read, _CHUNK_BYTES), b"")):
+            for position, data in enumerate(_chunks(file)):
                 place = {"model_id": claimed.id, "attempt": claimed.attempt, "position": position}
                 connection.execute(sa.insert(model_chunks), {**place, "data": data})
                 os.utime(file.fileno())
@@ -115,12 +114,20 @@ class ModelCache:
             os.close(descriptor)
 
 
+def _chunks(file: BinaryIO) -> Iterator[bytes]:
+    return iter(partial(file.read, _CHUNK_BYTES), b"")
+
+
 def _is_intact(path: Path) -> bool:
+    digest = _CHECKSUM()
     try:
         with path.open("rb") as file:
-            is_intact = hashlib.file_digest(file, _CHECKSUM).hexdigest() == path.stem
+            # In large chunks, as each one waits for the interpreter, which is busy at a start.
+            for data in _chunks(file):
+                digest.update(data)
     except FileNotFoundError:
         return False
-    if not is_intact:
+    if digest.hexdigest() != path.stem:
         log.warning("A cached model is damaged and will be fetched again.", extra={"facts": {"file": path.name}})
-    return is_intact
+        return False
+    return True

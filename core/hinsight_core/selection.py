@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hinsight_core.arrays import NO_ROWS, Doubles, Floats, Ints
+from hinsight_core.compiled import kernel
 
 
 class Selection(NamedTuple):
@@ -19,11 +20,14 @@ class Selection(NamedTuple):
     allowed: Ints | None = None
 
     def eligible(self, row_count: int) -> Ints:
-        is_eligible = np.full(row_count, self.allowed is None)
-        if self.allowed is not None:
-            is_eligible[self.allowed] = True
-        is_eligible[self.banned] = False
-        return np.flatnonzero(is_eligible).astype(np.int32)
+        if self.allowed is None:
+            return np.delete(np.arange(row_count, dtype=np.int32), self.banned)
+        return self.allowed[_places(self.allowed, self.banned, False)]
+
+    def places(self, rows: Ints) -> Ints:
+        """Where among `rows` the eligible ones are."""
+        places = _places(rows, self.banned, False)
+        return places if self.allowed is None else places[_places(rows[places], self.allowed, True)]
 
 
 class Ranked(NamedTuple):
@@ -40,3 +44,15 @@ def best(rows: Ints, scores: Floats | Doubles, size: int) -> Ranked:
         rows, scores = rows[contenders], scores[contenders]
     order = np.lexsort((rows, -scores))[:size]
     return Ranked(rows[order], scores[order])
+
+
+@kernel
+def _places(rows: Ints, members: Ints, wanted: bool) -> Ints:
+    """The places of the rows that are among the sorted `members`, or of those that are not."""
+    places, count = np.empty(len(rows), np.int32), 0
+    for at in range(len(rows)):
+        place = np.searchsorted(members, rows[at])
+        if (place < len(members) and members[place] == rows[at]) == wanted:
+            places[count] = at
+            count += 1
+    return places[:count]

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hinsight_core.arrays import NO_ROWS, Doubles, Ints
+from hinsight_core.arrays import Doubles, Ints
+from hinsight_core.compiled import kernel
 from hinsight_core.errors import InvalidInput, NotQuick
 from hinsight_core.graph.adjacency import Adjacency
 from hinsight_core.graph.counting import Routes, count_walks
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.metapath import MetaPath
 from hinsight_core.graph.schema import Schema
-from hinsight_core.graph.walking import UNLIMITED, most_rows, push, scratch_for
+from hinsight_core.graph.walking import UNLIMITED, Scratch, most_rows, push, scratch_for
 
 QUICK_STEPS = 300_000
 MOST_STEPS = 2_000_000_000
@@ -70,27 +71,41 @@ class Counter:
         return counts
 
     def around(self, source: int, budget: Budget) -> tuple[Ints, Doubles]:
-        """The sorted rows that some walk from `source` reaches, and their counts: (rows, meta-paths)."""
-        if not self.metapaths:
-            return NO_ROWS, np.zeros((0, 0))
-        row_count = len(self.graph.nodes[self.metapaths[0].target_type])
-        budget.spend(row_count // 4)
+        """The rows that some walk from `source` reaches, in no set order, and their counts: (rows, meta-paths)."""
         start, scratch = np.array([source], np.int32), scratch_for(self._most_rows)
-        is_reached, ends = np.zeros(row_count, np.bool_), []
-        for hops, length, column in zip(self.routes.hops, self.routes.lengths, self.routes.columns, strict=True):
+        rows, walks = [], []
+        for hops, length in zip(self.routes.hops, self.routes.lengths, strict=True):
             count, steps = push(self.graph.adjacency, hops[:length], start, _ONE, scratch, 0.0, UNLIMITED, budget.left)
             # Each row that is reached must then be gathered and scored.
             budget.spend(steps + 16 * count)
-            rows = scratch.rows[0, :count].astype(np.intp)
-            is_reached[rows] = True
-            ends.append((column, rows, scratch.values[0, :count].copy()))
-        reached = np.flatnonzero(is_reached)
-        places = np.empty(row_count, np.intp)
-        places[reached] = np.arange(len(reached))
-        counts = np.zeros((len(reached), len(self.metapaths)))
-        for column, rows, values in ends:
-            counts[:, column][places[rows]] += values
-        return reached.astype(np.int32), counts
+            rows.append(scratch.rows[0, :count].copy())
+            walks.append(scratch.values[0, :count].copy())
+        count = 0
+        for each in rows:
+            count = _number(each, scratch, count)
+        reached = scratch.touched[:count].copy()
+        scratch.sums[reached] = 0
+        counts = np.zeros((count, len(self.metapaths)))
+        for places, values, column in zip(rows, walks, self.routes.columns.tolist(), strict=True):
+            _add_to_column(counts, column, places, values)
+        return reached, counts
+
+
+@kernel
+def _number(rows: Ints, scratch: Scratch, count: int) -> int:
+    """Replace `rows` with their places in `touched`, which `sums` holds counted from 1. Returns how many there are."""
+    for at in range(len(rows)):
+        if scratch.sums[rows[at]] == 0:
+            scratch.touched[count], scratch.sums[rows[at]] = rows[at], count + 1
+            count += 1
+        rows[at] = scratch.sums[rows[at]] - 1
+    return count
+
+
+@kernel
+def _add_to_column(counts: Doubles, column: int, places: Ints, values: Doubles) -> None:
+    for at in range(len(places)):
+        counts[places[at], column] += values[at]
 
 
 class Cycles:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hinsight_core.arrays import Doubles, Ints
+from hinsight_core.compiled import kernel
 from hinsight_core.errors import InvalidInput, listing
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.metapath import MetaPath
@@ -58,9 +59,19 @@ class PrepTerms(Terms):
 
     def contributions(self, sources: Ints, targets: Ints, counts: Doubles, budget: Budget) -> Doubles:
         products = self._sides[0].of(sources, budget) * self._sides[-1].of(targets, budget)
-        loads = counts / products[:, None]
-        loads *= self._pattern_weights.take(assign(loads, *self._chooser), axis=0)
-        return loads
+        return _weighed(counts, products, *self._chooser, self._pattern_weights)
+
+
+@kernel
+def _weighed(counts: Doubles, products: Doubles, prices: Doubles, offsets: Doubles, weights: Doubles) -> Doubles:
+    loads = np.empty(counts.shape)
+    for pair in range(len(counts)):
+        for column in range(counts.shape[1]):
+            loads[pair, column] = counts[pair, column] / products[pair]
+    for pair, pattern in enumerate(assign(loads, prices, offsets)):
+        for column in range(counts.shape[1]):
+            loads[pair, column] *= weights[pattern, column]
+    return loads
 
 
 class CycleTerms(Terms):

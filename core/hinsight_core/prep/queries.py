@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hinsight_core.arrays import Doubles, Ints
+from hinsight_core.compiled import kernel
 from hinsight_core.errors import NotQuick
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.instances import ConcretePath, strongest_paths
@@ -67,7 +68,7 @@ class PrepQueries:
         if explain:
             columns = [column for column, _ in shown if walks[column]][:_EXPLAINED_METAPATHS]
             paths = self._telling_paths(terms, {column: parts[column] for column in columns}, source, target)
-        score = float(contributions.sum(axis=1)[0])
+        score = float(_totals(contributions)[0])
         return Relevance(score, [Term(name, walks[column], parts[column]) for column, name in shown], paths)
 
     def scores(self, source_type: str, target_type: str, sources: Ints, targets: Ints, scoring: Scoring) -> Doubles:
@@ -82,18 +83,21 @@ class PrepQueries:
         budget = Budget(QUICK_STEPS if hurry else MOST_STEPS)
         terms = self._terms_for(node.type, node_type, scoring, budget)
         row_count = len(self.graph.nodes[node_type])
-        budget.spend(row_count)
-        eligible = selection.eligible(row_count)
-        if len(eligible) <= _FEW_CANDIDATES or not terms.needs_a_path:
-            return best(eligible, _scores(terms, np.full_like(eligible, node.row), eligible, budget), selection.size)
+        most_eligible = row_count - len(selection.banned) if selection.allowed is None else len(selection.allowed)
+        if most_eligible <= _FEW_CANDIDATES or not terms.needs_a_path:
+            budget.spend(most_eligible)
+            rows = selection.eligible(row_count)
+            return best(rows, _scores(terms, np.full_like(rows, node.row), rows, budget), selection.size)
         rows, counts = terms.counter.around(node.row, budget)
-        scores = terms.contributions(np.full_like(rows, node.row), rows, counts, budget).sum(axis=1)
-        is_wanted = np.isin(rows, eligible, kind="table") & (scores > 0)
-        ranked = best(rows[is_wanted], scores[is_wanted], selection.size)
-        if len(ranked.rows) == selection.size:
+        scores = _totals(terms.contributions(np.full_like(rows, node.row), rows, counts, budget))
+        places = selection.places(rows)
+        ranked = best(rows[places], scores[places], selection.size)
+        found = ranked.rows[ranked.scores > 0]
+        if len(found) == selection.size:
             return ranked
-        rest = np.setdiff1d(eligible[: selection.size], ranked.rows)[: selection.size - len(ranked.rows)]
-        return Ranked(np.concatenate([ranked.rows, rest]), np.append(ranked.scores, np.zeros(len(rest))).astype(float))
+        budget.spend(most_eligible)
+        rest = np.setdiff1d(selection.eligible(row_count)[: selection.size], found)[: selection.size - len(found)]
+        return Ranked(np.concatenate([found, rest]), np.pad(ranked.scores[: len(found)], (0, len(rest))))
 
     def visibility(self, node: Node) -> list[Visibility]:
         """One for each type that the node's own was fitted with."""
@@ -134,5 +138,14 @@ class PrepQueries:
 
 def _scores(terms: Terms, sources: Ints, targets: Ints, budget: Budget) -> Doubles:
     counts = terms.counter.between(sources, targets, budget) if terms.needs_a_path else np.zeros((len(sources), 0))
-    scores: Doubles = terms.contributions(sources, targets, counts, budget).sum(axis=1)
-    return scores
+    return _totals(terms.contributions(sources, targets, counts, budget))
+
+
+@kernel
+def _totals(contributions: Doubles) -> Doubles:
+    """NumPy takes several times as long to sum such short rows."""
+    totals = np.zeros(len(contributions))
+    for pair in range(len(contributions)):
+        for column in range(contributions.shape[1]):
+            totals[pair] += contributions[pair, column]
+    return totals

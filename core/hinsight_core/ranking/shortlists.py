@@ -28,10 +28,10 @@ class Shortlists(NamedTuple):
 
     def ranked(self, links: Links, selection: Selection) -> Ranked | None:
         """What `tiers.ranked` would give, where the seeker's shortlist is enough to tell."""
-        if not 0 <= links.row < len(self.rows) or len(tiers.eligible_places(links.targets, selection)):
+        if not 0 <= links.row < len(self.rows) or len(selection.places(links.targets)):
             return None
         rows = self.rows[links.row]
-        places = tiers.eligible_places(rows, selection)[: selection.size]
+        places = selection.places(rows)[: selection.size]
         return Ranked(rows[places], self.scores[links.row][places]) if len(places) == selection.size else None
 
 

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from hinsight_core.arrays import Doubles, Ints
-from hinsight_core.compiled import kernel
 from hinsight_core.errors import NotQuick
 from hinsight_core.ranking.evidence import Evidence
 from hinsight_core.ranking.pool import POOL_SIZE, RESERVE_SIZE
@@ -28,13 +27,13 @@ class _Tier(NamedTuple):
 
 def ranked(evidence: Evidence, scorer: Scorer, selection: Selection, hurry: bool = False) -> Ranked:
     # Linked rows are in no tier. Where they are asked for, they stand wherever their own scores put them.
-    linked = evidence.links.targets[eligible_places(evidence.links.targets, selection)]
+    linked = evidence.links.targets[selection.places(evidence.links.targets)]
     if hurry and len(linked) > POOL_SIZE:
         raise NotQuick
     rows, scores = ([linked], [_scores(evidence, scorer, linked)]) if len(linked) else ([], [])
     wanted = selection.size
     if selection.allowed is not None:
-        wanted = min(wanted, len(eligible_places(selection.allowed, Selection(0, selection.banned))) - len(linked))
+        wanted = min(wanted, len(selection.eligible(evidence.row_count)) - len(linked))
     for tier in _tiers(evidence, scorer, selection, hurry):
         rows.append(tier.rows)
         scores.append(tier.scores)
@@ -53,7 +52,7 @@ def _scores(evidence: Evidence, scorer: Scorer, rows: Ints) -> Doubles:
 
 def _tiers(evidence: Evidence, scorer: Scorer, selection: Selection, hurry: bool) -> Iterator[_Tier]:
     def eligible(rows: Ints, scores: Doubles) -> _Tier:
-        chosen = eligible_places(rows, selection)
+        chosen = selection.places(rows)
         return _Tier(rows[chosen], scores[chosen])
 
     pool, linked = evidence.pool, evidence.links.targets
@@ -82,20 +81,3 @@ def _beneath(floor: float, scores: Doubles) -> Doubles:
         return scores
     excess = scores - floor
     return np.asarray(floor - _LEAST_GAP + (excess - np.hypot(excess, 1)) / 2)
-
-
-def eligible_places(rows: Ints, selection: Selection) -> Ints:
-    places = _places(rows, selection.banned, False)
-    return places if selection.allowed is None else places[_places(rows[places], selection.allowed, True)]
-
-
-@kernel
-def _places(rows: Ints, members: Ints, wanted: bool) -> Ints:
-    """The places of the rows that are among the sorted `members`, or of those that are not."""
-    places, count = np.empty(len(rows), np.int32), 0
-    for at in range(len(rows)):
-        place = np.searchsorted(members, rows[at])
-        if (place < len(members) and members[place] == rows[at]) == wanted:
-            places[count] = at
-            count += 1
-    return places[:count]

@@ -97,7 +97,9 @@ class PrepQueries:
             return ranked
         budget.spend(most_eligible)
         rest = np.setdiff1d(selection.eligible(row_count)[: selection.size], found)[: selection.size - len(found)]
-        return Ranked(np.concatenate([found, rest]), np.pad(ranked.scores[: len(found)], (0, len(rest))))
+        scores = np.zeros(len(found) + len(rest))
+        scores[: len(found)] = ranked.scores[: len(found)]
+        return Ranked(np.concatenate([found, rest]), scores)
 
     def visibility(self, node: Node) -> list[Visibility]:
         """One for each type that the node's own was fitted with."""

@@ -192,4 +192,4 @@ def arrivals(adjacency: Adjacency, routes: Routes, frontiers: Frontiers, rows: I
                 found[path, at + 1] = total * stride / np.sqrt(max(len(others), 1))
             for at in range(first, last):
                 zeros[frontiers.rows[at]] = 0
-    return found[:, 1:]
+    return found[:, 1:].copy()

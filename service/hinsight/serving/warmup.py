@@ -20,7 +20,7 @@ def warm_up(kept: ModelCache | None = None) -> None:
             with suppress(OSError):
                 kept.write(model)
     warm_up_reading()
-    served = Served("sample", View(model).patched(SCHEMA, sample_changes(60, 100)), 0, 0)
+    served = Served("sample", View(model).patched(SCHEMA, sample_changes(100, 100)), 0, 0)
     users = served.view.graph.nodes["user"]
     for user in (f"user:{users.id(0)}", f"user:{users.id(len(users) - 1)}"):
         vectors.vector(served, ask.VectorQuestion(node=user), False)

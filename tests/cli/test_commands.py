@@ -1,5 +1,6 @@
 import json
 
+import polars as pl
 import pytest
 
 from tests.services import free_port
@@ -25,7 +26,8 @@ def test_from_a_file_to_a_named_recommendation(hinsight, graph, ratings, tmp_pat
     (names := tmp_path / "movies.csv").write_text("movieId,title\n0,[bold]Heat :smile: \x1b[2J\n")
     hinsight("names", graph.name, names, "--type", "movie", "--id-column", "movieId", "--name-column", "title")
     hinsight("links", graph.name, "user:0", code=4)
-    assert "ready, live" in hinsight("train", graph.name, "--dimensions", 8, "--config", '{"seed": 3}').out
+    trained = hinsight("train", graph.name, "--dimensions", 8, "--config", '{"seed": 3}').out
+    assert all(text in trained for text in ("ready, live", "(movie)-[rated]-(user)", "popularity"))
 
     assert r"[bold]Heat :smile: \x1b[2J" in hinsight("links", graph.name, "user:0", "--explain").out
     assert "movie:0" in hinsight("nodes", graph.name, "heat").out
@@ -69,6 +71,14 @@ def test_exports_take_their_format_from_the_ending(hinsight, shop, graph, tmp_pa
     assert len((tmp_path / "vectors.txt").read_text().splitlines()) == 1 + shop.get()["nodes"]
     hinsight("export", shop.name, "edges", tmp_path / "edges.xlsx", code=2)
     assert "source_type" in hinsight("export", shop.name, "edges", "-").out
+
+
+def test_exported_links_are_those_that_a_query_gives(hinsight, shop, tmp_path):
+    hinsight("export", shop.name, "links", tmp_path / "top.parquet", "--edge-type", "bought", "-k", 3)
+    exported = pl.read_parquet(tmp_path / "top.parquet").filter(source="1").sort("rank")["target"]
+    assert [f"item:{each}" for each in exported] == shop.listed("/links", node="user:1", edge_type="bought", k=3)
+    assert "Parquet" in hinsight("export", shop.name, "links", tmp_path / "top.csv", code=2).err
+    assert "--edge-type" in hinsight("export", shop.name, "names", "-", "--edge-type", "bought", code=2).err
 
 
 def test_each_kind_of_failure_has_its_exit_code(hinsight, shop, graph, ratings):

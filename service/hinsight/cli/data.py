@@ -17,6 +17,7 @@ _FILE = {
     "encoding": option(str, "The character set, such as cp1251."),
     "header": option(bool, "Whether a row names the columns. Without one they are numbered from 1."),
     "quoted": option(bool, "Whether double quotes enclose cells."),
+    "sheet": option(str, "The sheet of a workbook, where several have the columns."),
     "missing": option(list[str], "A cell value that means there is nothing here. Repeat for more."),
     "if_revision": option(int, "Store nothing unless the graph is at this revision."),
     "dry_run": option(bool, "Show how the file is read, and store nothing.", "--dry-run"),
@@ -44,6 +45,22 @@ _NAMES = {
     "id_column": option(str, "The column of ids, by name or number."),
     "name_column": option(str, "The column of names."),
     "type_column": option(str, "The column of node types, where they vary."),
+}
+_EXPORT = {
+    "format": option(str, "By default, told from the file's ending."),
+    "node": option(str, "For edges: only those of this node."),
+    "model": option(str, "For vectors and links: this model, and not the live one."),
+    "edge_type": option(str, "For links: the edge type to predict."),
+    "direction": option(str, "For links on a directed edge type: out (the default) or in."),
+    "source_type": option(str, "For links: the type of the nodes that get a list."),
+    "type": option(str, "For links: the type of the listed nodes."),
+    "k": option(int, "For links: the length of each list. [default: 10]", "-k", "--k"),
+}
+_EXPORT_TAKES = {
+    "vectors": {"format", "model"},
+    "links": set(_EXPORT) - {"format", "node"},
+    "edges": {"format", "node"},
+    "names": {"format"},
 }
 
 
@@ -89,25 +106,26 @@ def names(graph: GraphName, file: File, **options: Any) -> None:
 
 
 @app.command()
-@takes({"node": option(str, "Only the edges of this node."), "model": option(str, "The vectors of this model.")})
+@takes(_EXPORT)
 def export(
     graph: GraphName,
-    what: Annotated[Literal["vectors", "edges", "names"], typer.Argument(help="What to export.")],
+    what: Annotated[Literal["vectors", "links", "edges", "names"], typer.Argument(help="What to export.")],
     file: Annotated[Path, typer.Argument(help="Where to save it, or - for standard output.")],
-    format: Annotated[str | None, typer.Option(help="By default, told from the file's ending.")] = None,
     **options: Any,
 ) -> None:
-    """Save a graph's vectors, edges or names.
+    """Save a graph's vectors, top links, edges or names.
 
-    Vectors come as parquet or word2vec (.txt); edges and names as csv, tsv, json, jsonl or parquet.
+    Vectors come as parquet or word2vec (.txt); links as parquet; edges and names as csv, tsv, json, jsonl or parquet.
     """
     from hinsight.cli import showing
+    from hinsight.client.files import format_for
 
     with Call(options) as call:
-        for name, owner in (("node", "edges"), ("model", "vectors")):
-            if name in call.given and what != owner:
-                raise typer.BadParameter(f"--{name} is for {owner} only.")
+        for name in call.given.keys() - _EXPORT_TAKES[what]:
+            raise typer.BadParameter(f"--{name.replace('_', '-')} is not for {what}.")
+        if what == "links" and format_for(file, "parquet") != "parquet":
+            raise typer.BadParameter("links are exported as Parquet; end FILE with .parquet.")
         save = getattr(call.client.graph(graph), f"export_{what}")
-        size = save(destination_of(file), format=format, **call.given)
+        size = save(destination_of(file), **call.given)
         if str(file) != "-":
             call.print({"file": str(file), "bytes": size}, lambda _: showing.say(f"Saved {size:,} bytes as {file}."))

@@ -1,7 +1,7 @@
 """Replies as tables for a terminal."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -89,9 +89,11 @@ def show_relevance(relevance: replies.Relevance) -> None:
         say(f"  {path['text']}", "dim")
 
 
-def hop(edge_type: replies.EdgeType) -> str:
-    arrow = ">" if edge_type["directed"] else ""
-    return f"({edge_type['source_type']})-[{edge_type['edge_type']}]-{arrow}({edge_type['target_type']})"
+def hop(described: Mapping[str, Any]) -> str:
+    """An edge type, or one direction of it."""
+    direction = "out" if described.get("directed") else described.get("direction")
+    arrow = f"{'<' * (direction == 'in')}-[{described['edge_type']}]-{'>' * (direction == 'out')}"
+    return f"({described['source_type']}){arrow}({described['target_type']})"
 
 
 def show_graph(graph: replies.GraphInfo) -> None:
@@ -125,6 +127,14 @@ def show_model(model: replies.Model) -> None:
     say(f"Model {model['id']} (version {model['version']}, of revision {model['revision']}): {_state(model)}")
     if model["error"]:
         say(model["error"], "red")
+    if evaluated := [each for each in model["evaluation"] or () if each["methods"]]:
+        methods = list(dict.fromkeys(method for each in evaluated for method in each["methods"]))
+        say("NDCG@10 on hidden links:")
+        rows = (
+            [hop(each), each["nodes"], *(each["methods"].get(method, {}).get("ndcg10") for method in methods)]
+            for each in evaluated
+        )
+        table(["links", "nodes", *methods], rows)
 
 
 def _state(model: replies.Model) -> str:

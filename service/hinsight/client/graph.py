@@ -152,12 +152,21 @@ class Graph:
 
     def export_vectors(self, to: Destination, *, format: str | None = None, model: str | None = None) -> int:
         """Save every node's vector, as `parquet` or `word2vec`."""
+        return self._download(f"{self._route_of(model)}/export", to, format=format or format_for(to, "parquet"))
+
+    def export_links(
+        self, to: Destination, *, model: str | None = None, **options: Unpack[takes.LinkExportOptions]
+    ) -> int:
+        """Save every node's top links, as Parquet."""
+        return self._download(f"{self._route_of(model)}/links", to, **options)
+
+    def _route_of(self, model: str | None) -> str:
         model = model or self.info()["live_model"]
         if model is None:
             raise ServiceError(f"Graph {self.name!r} has no live model; train one first.", 409)
-        return self._download(f"/models/{segment(model)}/export", to, format=format or format_for(to, "parquet"))
+        return f"/models/{segment(model)}"
 
-    def _download(self, route: str, to: Destination, **params: str | None) -> int:
+    def _download(self, route: str, to: Destination, **params: object) -> int:
         with (
             saved_as(to) as file,
             self._connection.stream("GET", self._path + route, params=params, extra_seconds=None) as reply,

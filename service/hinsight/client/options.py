@@ -9,6 +9,7 @@ class FileOptions(TypedDict, total=False):
     encoding: str
     header: bool
     quoted: bool
+    sheet: str
     missing: str | list[str]
     if_revision: int
     dry_run: bool
@@ -92,3 +93,11 @@ class MeasureOptions(QueryOptions, total=False):
 
 class RelatedOptions(ListOptions, MeasureOptions, total=False):
     pass
+
+
+class LinkExportOptions(TypedDict, total=False):
+    edge_type: str
+    direction: Literal["out", "in"]
+    source_type: str
+    type: str
+    k: int

@@ -254,3 +254,13 @@ def test_a_broad_seeker_finds_targets_that_have_no_edge_of_its_type():
     edges += [(f"item:{item}", "has", f"genre:{item % 4}") for item in range(2000)]
     evaluation = trained(graph_of(edges), prep=None, links={"edge_types": ["has"]}).evaluation
     assert next(each for each in evaluation if each.source_type == "genre").methods["ranker"].ndcg10 > 0.7
+
+
+def test_a_brand_is_offered_the_items_that_have_none():
+    unbranded = [f"item:{item}" for item in range(8)]
+    graph = graph_of([edge for edge in planted_edges() if edge[0] not in unbranded or not edge[2].startswith("brand")])
+    links = View(finish(train_model(graph, TrainingRequest(), 1)).model).links
+    hop = next(hop for hop in links.hops if hop.source_type == "brand")
+    for brand in range(len(graph.nodes["brand"])):
+        top = links.rank(hop, Seeker(brand), unlinked(graph, hop, brand, 2)).rows
+        assert {f"item:{each}" for each in graph.nodes["item"].ids(top)} <= set(unbranded)

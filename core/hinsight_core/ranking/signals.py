@@ -35,6 +35,10 @@ FEATURES = (
 )
 CONTEXTS = 4  # Features of the seeker alone.
 
+_DEGREE = [name for name, _ in FEATURES].index("popularity")
+_NEARLY_ONE = 1.1
+_TAKEN_WEIGHT = -4.0
+
 
 class Traits(NamedTuple):
     """What is known of the targets whoever asks."""
@@ -61,10 +65,14 @@ class Signals:
         """The signal of each feature."""
         return [name for name, _ in FEATURES] + [str(each) for each in self.metapaths]
 
-    @property
-    def fixed_weights(self) -> Floats:
+    def fixed_weights(self, graph: Graph) -> Floats:
         by_path = [2 / len(each) for each in self.metapaths]
-        return np.array([weight for _, weight in FEATURES] + by_path, np.float32)
+        weights = np.array([weight for _, weight in FEATURES] + by_path, np.float32)
+        degrees = graph.degrees(self.hop.reverse)
+        # Where a target has one link at most, as a product has one brand, having it speaks against another.
+        if degrees.sum() < _NEARLY_ONE * np.count_nonzero(degrees):
+            weights[_DEGREE] = _TAKEN_WEIGHT
+        return weights
 
 
 def traits_of(graph: Graph, hop: Hop, head: Ints, prep: PrepModel | None) -> Traits:

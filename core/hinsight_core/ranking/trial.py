@@ -77,6 +77,7 @@ class Trial:
         self, signals: Signals, examples: Examples, judged: Ints, rng: np.random.Generator
     ) -> list[Scorer]:
         """One for each fold of the seekers, learned without its links. So a seeker can both teach and be judged."""
+        fixed_weights = signals.fixed_weights(self._holdout.seen)
 
         def without(job: tuple[int, np.random.Generator]) -> Scorer:
             fold, fold_rng = job
@@ -85,8 +86,8 @@ class Trial:
                 # A mutual link is in the lists of both its ends.
                 is_wanted[is_wanted] = ~np.isin(examples.rows[is_wanted], judged[judged % _FOLDS == fold])
             if is_wanted.sum() < _FEWEST_LINKS / 2:
-                return Scorer.linear(signals.fixed_weights, CONTEXTS)
-            return learn(examples, is_wanted, signals.fixed_weights, fold_rng)
+                return Scorer.linear(fixed_weights, CONTEXTS)
+            return learn(examples, is_wanted, fixed_weights, fold_rng)
 
         return map_in_threads(without, enumerate(rng.spawn(_FOLDS)), self._threads)
 

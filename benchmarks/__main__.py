@@ -28,6 +28,7 @@ from hinsight_core.model.request import TrainingRequest
 G = "/v1/graphs/bench"
 FRESH_EDGES = 100_000
 SAMPLE = 1000
+SETTLING_SECONDS = 4  # After a start or a large write, while the worker is busy with it.
 
 Figures = dict[str, str]
 
@@ -123,6 +124,22 @@ def serving(server: Server, graph: Graph, work: Workload, peer: Load) -> Figures
     }
 
 
+def exporting(graph: Graph, work: Workload, file: Path) -> Figures:
+    """The exported vectors also give the true neighbours, of 100 nodes from each end."""
+    begun, recalls = time.perf_counter(), []
+    graph.export_vectors(file)
+    seconds = time.perf_counter() - begun
+    for node_type, nodes in zip(work.types, (work.users[:100], work.items[:100]), strict=True):
+        table = pq.read_table(file, columns=["id", "vector"], filters=[("type", "==", node_type)])
+        vectors = table["vector"].combine_chunks().flatten().to_numpy().reshape(len(table), -1)
+        lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors)) + 1e-20
+        for query, found in zip(graph.vectors(nodes), graph.batch_neighbors(nodes), strict=True):
+            cosines = vectors @ (query / np.linalg.norm(query)) / lengths
+            tenth = np.partition(cosines, -11)[-11]  # The node itself comes first.
+            recalls.append(np.mean([item["score"] > tenth - 1e-5 for item in found["items"]]))
+    return {"Export of all vectors": f"{seconds:.1f} s", "Recall@10 of `neighbors`": f"{np.mean(recalls):.3f}"}
+
+
 def changing(server: Server, graph: Graph, work: Workload, path: Path) -> Figures:
     queries = work.queries()
     before = {route: load(server, requests, until=1.5) for route, requests in queries.items()}
@@ -134,7 +151,7 @@ def changing(server: Server, graph: Graph, work: Workload, path: Path) -> Figure
     writes = [post(f"{G}/edges", orjson.dumps({"edges": [edge]})) for edge in work.edges(5 * SAMPLE)]
     one, several = load(server, writes, 1, 2.0), load(server, writes, 8, 2.0)
     graph.vector(work.users[0], min_revision=graph.upload(work.edges(FRESH_EDGES))["revision"])
-    time.sleep(3)
+    time.sleep(SETTLING_SECONDS)
     slowdowns = {route: before[route][0] / load(server, each, until=1.5)[0] for route, each in queries.items()}
     return {
         "p99 during an upload, over idle": f"{during.p99_ms / before['neighbors'].p99_ms:.1f}x",
@@ -147,12 +164,17 @@ def run(path: Path, folder: Path, peer: Load) -> Figures:
     serve = [*HINSIGHT, "serve", "--data-dir", folder]
     with started(*serve) as server:
         graph = Client(server.url).graph("bench")
+        time.sleep(SETTLING_SECONDS)
         figures = building(server, graph, path)
     with started(*serve) as server:
         figures["`hinsight serve` until it answers"] = f"{server.start_seconds:.1f} s"
         graph = Client(server.url).graph("bench")
         work = Workload(graph)
-        figures |= serving(server, graph, work, peer) | changing(server, graph, work, path)
+        time.sleep(SETTLING_SECONDS)
+        with started(*HINSIGHT, "api", "--data-dir", folder) as another:
+            figures["`hinsight api` until it answers"] = f"{another.start_seconds:.1f} s"
+        figures |= serving(server, graph, work, peer) | exporting(graph, work, folder / "vectors.parquet")
+        figures |= changing(server, graph, work, path)
         graph.delete()
     return figures
 

@@ -128,7 +128,7 @@ def show_model(model: replies.Model) -> None:
     if model["error"]:
         say(model["error"], "red")
     if evaluated := [each for each in model["evaluation"] or () if each["methods"]]:
-        methods = list(dict.fromkeys(method for each in evaluated for method in each["methods"]))
+        methods = sorted({method for each in evaluated for method in each["methods"]}, reverse=True)
         say("NDCG@10 on hidden links:")
         rows = (
             [hop(each), each["nodes"], *(each["methods"].get(method, {}).get("ndcg10") for method in methods)]

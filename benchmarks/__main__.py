@@ -183,10 +183,9 @@ def graph_files(arguments: list[str], folder: Path) -> Iterator[tuple[str, Path]
     for argument in arguments:
         if argument.isdigit():
             yield f"shop, {int(argument):,}", write_shop(folder / "shop.csv", int(argument))
-        elif Path(argument).is_dir():
-            yield from ((path.parent.name, path) for path in sorted(Path(argument).rglob("edges.*")))
         else:
-            yield Path(argument).name, Path(argument)
+            for path in sorted(Path(argument).rglob("edges.*")) if Path(argument).is_dir() else [Path(argument)]:
+                yield path.absolute().parent.name if path.name.startswith("edges.") else path.name, path
 
 
 def main() -> None:

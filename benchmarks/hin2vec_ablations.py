@@ -1,6 +1,6 @@
 """Node classification with one choice of HIN2Vec changed at a time, as in the paper's Figure 6.
 
-python benchmarks/hin2vec_ablations.py blogcatalog.tsv.gz --labels member
+python -m benchmarks.hin2vec_ablations blogcatalog.tsv.gz --labels member
 """
 
 import argparse

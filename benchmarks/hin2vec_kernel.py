@@ -1,6 +1,6 @@
 """Positive samples a second: the HIN2Vec kernel beside gensim's skip-gram, on walks of one graph.
 
-    python benchmarks/hin2vec_kernel.py blogcatalog.tsv.gz --ignore member
+    python -m benchmarks.hin2vec_kernel blogcatalog.tsv.gz --ignore member
 
 Both use 128 dimensions, 5 negatives and a reach of 4 hops. Making the walks is timed for HIN2Vec, and not for gensim.
 """

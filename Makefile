@@ -20,8 +20,10 @@ demo: .venv/installed .venv/kernels-checked
 	@exec $(BIN)/hinsight demo $${PORT:+--port "$$PORT"} $${DATA_DIR:+--data-dir "$$DATA_DIR"} \
 		$${PARAMS:+--params "$$PARAMS"} -- $${GRAPH:+"$$GRAPH"}
 
+# Kernels are compiled first, or else every service that the tests start would do it at once.
 test: .venv/installed-dev .venv/kernels-checked
-	$(BIN)/python -m pytest $(TESTS)
+	$(BIN)/python -c 'from hinsight.serving.warmup import warm_up; warm_up()'
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(TESTS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

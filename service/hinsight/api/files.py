@@ -66,16 +66,22 @@ async def store_upload(
 ) -> dict[str, Any]:
     async with spooled_body(request, service.limits, service.spool) as body:
         stored = await service.in_database_thread(writes.look_up, service.engine, graph, create=create)
-        prepare = partial(writes.prepare, stored, partial(read, body), options.if_revision)
+        arguments = stored, partial(read, body), options.if_revision
         is_event = isinstance(body, bytes) and len(body) <= _EVENT_BYTES and body.startswith((b"{", b"["))
         is_small = isinstance(body, bytes) and len(body) <= _SMALL_BYTES
         in_thread = service.in_database_thread if is_small else service.in_upload_thread
+        if options.dry_run:
+            upload = await in_thread(writes.check, *arguments)
+            return _written(upload, stored.revision if stored else 0, options)
         # A few edges take under a millisecond. In threads, they would spend as long again fighting for the interpreter.
+        prepare = partial(writes.prepare, *arguments)
         prepared = prepare() if is_event and service.is_warm else await in_thread(prepare)
-    revision = stored.revision if stored else 0
-    if not options.dry_run:
-        revision = await in_thread(writes.commit, service.engine, graph, prepared, options.if_revision)
-    return {"revision": revision, "dry_run": options.dry_run, **prepared.upload.report.model_dump(mode="json")}
+    revision = await in_thread(writes.commit, service.engine, graph, prepared, options.if_revision)
+    return _written(prepared.upload, revision, options)
+
+
+def _written(upload: Upload[Any], revision: int, options: WriteOptions) -> dict[str, Any]:
+    return {"revision": revision, "dry_run": options.dry_run, **upload.report.model_dump(mode="json")}
 
 
 def download(parts: Iterator[bytes], name: str, file_format: str, revision: int) -> StreamingResponse:

@@ -32,12 +32,18 @@ def look_up(engine: sa.Engine, name: str, *, create: bool) -> StoredGraph | None
         return graphs.find(connection, name) if create else graphs.get(connection, name)
 
 
-def prepare(graph: StoredGraph | None, read: Reader, if_revision: int | None = None) -> Prepared:
-    """All of a write's computing, and none of its waiting. `read` makes changes of a file, given the schema."""
+def check(graph: StoredGraph | None, read: Reader, if_revision: int | None = None) -> Upload[Any]:
+    """All that a dry run does. `read` makes changes of a file, given the schema."""
     schema, revision = (graph.schema, graph.revision) if graph else (Schema(), 0)
     _check_revision(revision, if_revision)
     upload = read(schema)
     declare(schema, upload)
+    return upload
+
+
+def prepare(graph: StoredGraph | None, read: Reader, if_revision: int | None = None) -> Prepared:
+    """All of a write's computing, and none of its waiting."""
+    upload = check(graph, read, if_revision)
     return Prepared(graph, upload, revisions.encode([upload.changes]))
 
 

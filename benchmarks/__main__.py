@@ -94,7 +94,8 @@ def building(server: Server, graph: Graph, path: Path) -> Figures:
         rows = upload(graph, path)
     with measured(server) as training:
         model = graph.train()
-    edges, nodes = graph.info()["edges"], graph.info()["nodes"]
+    info = graph.info()
+    edges, nodes = info["edges"], info["nodes"]
     return {
         "Edges / nodes": f"{edges:,} / {nodes:,}",
         "Upload": f"{uploading.seconds:.2f} s, {uploading.gigabytes:.1f} GB",
@@ -130,7 +131,7 @@ def exporting(graph: Graph, work: Workload, file: Path) -> Figures:
     graph.export_vectors(file)
     seconds = time.perf_counter() - begun
     for node_type, nodes in zip(work.types, (work.users[:100], work.items[:100]), strict=True):
-        table = pq.read_table(file, columns=["id", "vector"], filters=[("type", "==", node_type)])
+        table = pq.read_table(file, columns=["vector"], filters=[("type", "==", node_type)])
         vectors = table["vector"].combine_chunks().flatten().to_numpy().reshape(len(table), -1)
         lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors)) + 1e-20
         for query, found in zip(graph.vectors(nodes), graph.batch_neighbors(nodes), strict=True):

@@ -27,7 +27,8 @@ def inlined(function: Function) -> Function:
 
 def map_in_threads(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int) -> list[Result]:
     """Run `work` on each job, and return the results in order."""
-    if threads == 1:
+    jobs = list(jobs)
+    if threads == 1 or len(jobs) == 1:
         return [work(job) for job in jobs]
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(work, jobs))

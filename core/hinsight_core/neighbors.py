@@ -126,7 +126,7 @@ class Searcher:
             ranked = self._rank(exact.nearest[own_row], query, selection, True)
             if len(ranked.rows) == selection.size > 0 and ranked.scores[-1] > exact.floors[own_row] + _ROUNDING:
                 return ranked
-        if approximate and selection.size <= _POOL and self._most_eligible(selection) > MOST_EXACT_ROWS:
+        if approximate and selection.size <= _POOL and selection.most_eligible(len(self._vectors)) > MOST_EXACT_ROWS:
             if hurry:
                 raise NotQuick
             pool = self._pool(approximate, query, selection)
@@ -136,9 +136,6 @@ class Searcher:
 
     def by_product(self, query: Floats, selection: Selection, hurry: bool) -> Ranked:
         return self._scan(query, selection, hurry, False)
-
-    def _most_eligible(self, selection: Selection) -> int:
-        return len(self._vectors) - len(selection.banned) if selection.allowed is None else len(selection.allowed)
 
     def _scan(self, query: Floats, selection: Selection, hurry: bool, cosine: bool) -> Ranked:
         rows = self._rows if selection.allowed is None else selection.allowed
@@ -153,7 +150,7 @@ class Searcher:
         """The sorted eligible rows whose codes are nearest to `query`."""
         count = len(self._vectors)
         # The fewer rows a filter lets through, the further away are the nearest of them.
-        options = faiss.SearchParametersIVF(nprobe=-(-index.probes * count // self._most_eligible(selection)))
+        options = faiss.SearchParametersIVF(nprobe=-(-index.probes * count // selection.most_eligible(count)))
         options.nprobe = max(index.probes, options.nprobe - 1)
         spare = len(selection.banned)
         if selection.allowed is not None or spare > _POOL:

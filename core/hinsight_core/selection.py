@@ -24,6 +24,10 @@ class Selection(NamedTuple):
             return np.delete(np.arange(row_count, dtype=np.int32), self.banned)
         return self.allowed[_places(self.allowed, self.banned, False)]
 
+    def most_eligible(self, row_count: int) -> int:
+        """About how many rows are eligible, without listing them."""
+        return row_count - len(self.banned) if self.allowed is None else len(self.allowed)
+
     def places(self, rows: Ints) -> Ints:
         """Where among `rows` the eligible ones are."""
         places = _places(rows, self.banned, False)

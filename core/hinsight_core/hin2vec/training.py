@@ -105,9 +105,9 @@ class Descent:
         counts = np.zeros(len(path_vectors), np.int64)
         batches = self._batches(walks_per_node, vectors.shape[1])
         rngs = self._rng.spawn(threads)
-        while todo := list(islice(batches, threads * _BATCHES_A_ROUND)):
+        while this_round := list(islice(batches, threads * _BATCHES_A_ROUND)):
             learners = [Learner(vectors, path_vectors, counts, Rule.of(self._config)) for _ in range(threads)]
-            queue = iter(todo)
+            queue = iter(this_round)
             map_in_threads(partial(self._work, queue), zip(learners, rngs, strict=True), threads)
             # Each thread's change is weighed by its share of a gate's samples.
             round_counts = sum(learner.counts for learner in learners)
@@ -116,10 +116,10 @@ class Descent:
                 for learner in learners
             )
             counts += round_counts
-            _check_bounded(vectors[todo[-1][1]], self._config)
+            _check_bounded(vectors[this_round[-1][1]], self._config)
             measured = sum(learner.loss_count for learner in learners)
             loss = sum(learner.loss_sum for learner in learners) / measured if measured else None
-            yield Progress(_STAGE, todo[-1][0], loss)
+            yield Progress(_STAGE, this_round[-1][0], loss)
         return counts
 
     def _batches(self, walks_per_node: int, width: int) -> Iterator[tuple[float, Ints]]:

@@ -83,7 +83,7 @@ class PrepQueries:
         budget = Budget(QUICK_STEPS if hurry else MOST_STEPS)
         terms = self._terms_for(node.type, node_type, scoring, budget)
         row_count = len(self.graph.nodes[node_type])
-        most_eligible = row_count - len(selection.banned) if selection.allowed is None else len(selection.allowed)
+        most_eligible = selection.most_eligible(row_count)
         if most_eligible <= _FEW_CANDIDATES or not terms.needs_a_path:
             budget.spend(most_eligible)
             rows = selection.eligible(row_count)

@@ -63,7 +63,7 @@ def factorise(
         for number, solved, fixed in ((hop.number, sources, targets), (hop.reverse, targets, sources)):
             yield Progress("link signals", done / rounds)
             solve = partial(_solve_rows, graph.adjacency, number, *with_gram(fixed), solved)
-            map_in_threads(solve, range(0, len(solved), _BATCH_ROWS), threads if len(solved) > _BATCH_ROWS else 1)
+            map_in_threads(solve, range(0, len(solved), _BATCH_ROWS), threads)
     return {hop.reverse: with_gram(sources), hop.number: with_gram(targets)}
 
 

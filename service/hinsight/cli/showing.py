@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.table import Table
 
 from hinsight.client import replies
+from hinsight_core.graph.schema import Hop
 
 # Without markup, so that a node called `[red]` or `:smile:` is shown as it is written.
 out = Console(markup=False, emoji=False, highlight=False)
@@ -91,9 +92,8 @@ def show_relevance(relevance: replies.Relevance) -> None:
 
 def hop(described: Mapping[str, Any]) -> str:
     """An edge type, or one direction of it."""
-    direction = "out" if described.get("directed") else described.get("direction")
-    arrow = f"{'<' * (direction == 'in')}-[{described['edge_type']}]-{'>' * (direction == 'out')}"
-    return f"({described['source_type']}){arrow}({described['target_type']})"
+    direction: Any = "out" if described.get("directed") else described.get("direction")
+    return str(Hop(0, 0, described["edge_type"], described["source_type"], described["target_type"], direction))
 
 
 def show_graph(graph: replies.GraphInfo) -> None:

@@ -76,8 +76,7 @@ def merge_repeats(parts: list[Pairs], mutual: bool, duplicates: str) -> Iterator
 
 def _suspects(parts: list[Pairs], mutual: bool) -> dict[int, Ints]:
     """By part, some rows that include every repeated one."""
-    threads = min(len(parts), _THREADS)
-    keys = map_in_threads(lambda part: _keys(_hashes(part.sources), _hashes(part.targets), mutual), parts, threads)
+    keys = map_in_threads(lambda part: _keys(_hashes(part.sources), _hashes(part.targets), mutual), parts, _THREADS)
     ordered = np.concatenate(keys)
     ordered.sort()
     repeated = ordered[1:][ordered[1:] == ordered[:-1]]
@@ -85,7 +84,7 @@ def _suspects(parts: list[Pairs], mutual: bool) -> dict[int, Ints]:
     bits = min(len(repeated).bit_length() + 6, 26)
     is_marked = np.zeros(1 << bits, np.bool_)
     is_marked[repeated >> (64 - bits)] = True
-    rows = map_in_threads(lambda each: np.flatnonzero(is_marked[each >> (64 - bits)]).astype(np.int32), keys, threads)
+    rows = map_in_threads(lambda each: np.flatnonzero(is_marked[each >> (64 - bits)]).astype(np.int32), keys, _THREADS)
     return {at: each for at, each in enumerate(rows) if len(each)}
 
 

@@ -46,7 +46,7 @@ def encode(tables: Iterable[pa.Table]) -> Chunks:
         rows += len(table)
         step = max(1, len(table) * _CHUNK_BYTES // max(1, table.get_total_buffer_size()))
         pieces = [table.slice(start, step) for start in range(0, max(1, len(table)), step)]
-        parts += map_in_threads(_packed, pieces, min(len(pieces), _THREADS))
+        parts += map_in_threads(_packed, pieces, _THREADS)
     return Chunks(parts, rows)
 
 

@@ -3,7 +3,7 @@
 import { fill, h } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
 import { select } from "../parts/controls.js";
-import { metapathChain } from "../parts/nodes.js";
+import { relationChain } from "../parts/nodes.js";
 import { card, empty } from "../parts/panel.js";
 import { bars } from "./bars.js";
 
@@ -36,8 +36,8 @@ export function evaluationCard(model) {
   return card({ title, controls: select(choices, "ndcg10", show, "Metric") }, body);
 }
 
-function comparison({ source_type, edge_type, target_type, direction, nodes, methods }, metric) {
-  const arrow = `${direction === "in" ? "<" : ""}-[${edge_type}]-${direction === "out" ? ">" : ""}`;
+function comparison(entry, metric) {
+  const { source_type, nodes, methods } = entry;
   const rows = Object.entries(METHODS)
     .filter(([method]) => methods[method]?.[metric] != null)
     .map(([method, label]) => ({ label, value: methods[method][metric], kind: method === "ranker" ? "" : "baseline" }));
@@ -46,7 +46,7 @@ function comparison({ source_type, edge_type, target_type, direction, nodes, met
   return h(
     "figure",
     { class: "comparison" },
-    h("figcaption", {}, metapathChain(`(${source_type})${arrow}(${target_type})`)),
+    h("figcaption", {}, relationChain(entry)),
     bars(rows, (value) => value.toFixed(3)),
     h("small", {}, verdict + counted(nodes, `${source_type} node`)),
   );

@@ -25,7 +25,7 @@ export function queryString(params) {
 
 export const urlOf = (call) => new URL(call.path + queryString(call.params), document.baseURI).href;
 
-export class Problem extends Error {
+class Problem extends Error {
   constructor(status, facts) {
     super(facts.detail);
     Object.assign(this, { status, facts });

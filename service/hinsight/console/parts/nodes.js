@@ -38,8 +38,11 @@ export const edgeLabel = (arrow) =>
 
 const step = (arrow) => h("span", { class: "step" }, edgeLabel(arrow));
 
-export const relationChain = ({ source_type, edge_type, target_type, directed }) =>
-  metapathChain(`(${source_type})-[${edge_type}]-${directed ? ">" : ""}(${target_type})`);
+/** An edge type, or one direction of it. */
+export function relationChain({ source_type, edge_type, target_type, directed, direction = directed && "out" }) {
+  const arrow = `${direction === "in" ? "<" : ""}-[${edge_type}]-${direction === "out" ? ">" : ""}`;
+  return metapathChain(`(${source_type})${arrow}(${target_type})`);
+}
 
 /** Node types and arrows by turns. No type's name holds a bracket, so the brackets alone part them. */
 export const metapathParts = (metapath) => metapath.split(/[()]/).slice(1, -1);

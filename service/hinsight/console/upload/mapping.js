@@ -14,7 +14,7 @@ const DUPLICATES = [
   ["sum", "Add the weights up"],
 ];
 
-export const ROLE_NAMES = {
+const ROLE_NAMES = {
   source: "From",
   source_type: "From type",
   target: "To",

@@ -17,3 +17,8 @@ def usable_cores() -> int:
     import joblib
 
     return int(joblib.cpu_count())
+
+
+def upload_threads(pieces: int) -> int:
+    """Two at most, which leaves a larger machine's other cores to queries."""
+    return min(2, usable_cores()) if pieces > 1 else 1

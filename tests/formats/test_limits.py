@@ -1,9 +1,11 @@
 import gzip
 import json
+import threading
 
 import pytest
 
 from hinsight.formats.limits import LINE_BYTES, Limits
+from hinsight.storage import revisions
 from hinsight_core.errors import InvalidInput, TooLarge
 from tests.formats.uploads import HEADER, RATED, read, refusal
 
@@ -15,6 +17,17 @@ def test_size_counts_as_sent_and_as_unpacked():
     for sent in (body, gzip.compress(body)):
         assert read(sent, limits=Limits(upload_bytes=len(body))).report.rows == 1000
         assert refusal(sent, TooLarge, limits=Limits(upload_bytes=len(body) - 1)).facts == {"limit": len(body) - 1}
+
+
+@pytest.mark.parametrize("cores", [1, 64])
+def test_a_large_upload_takes_further_threads_only_if_the_quota_allows(monkeypatch, cores):
+    started, start = [], threading.Thread.start
+    monkeypatch.setattr("joblib.cpu_count", lambda: cores)
+    monkeypatch.setattr(revisions, "_CHUNK_BYTES", 1 << 20)
+    monkeypatch.setattr(threading.Thread, "start", lambda self: (started.append(self), start(self)))
+    upload = read("source,target\n" + "".join(f"{row},{row % 7}\n" for row in range(600_000)), **RATED)
+    assert revisions.encode([upload.changes]).rows == 600_000
+    assert bool(started) == (cores > 1)
 
 
 def test_rows_count_before_and_after_splitting():

@@ -16,6 +16,7 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
+from threadpoolctl import threadpool_limits
 
 from hinsight.api import contents, edges, graphs, models, monitoring, nodes, problems, queries, rankings
 from hinsight.api import map as vector_map
@@ -81,6 +82,8 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     service: Service = app.state.service
     # A thread that runs Python gives way to the event loop this often. The default of 5 ms would show in every query.
     sys.setswitchinterval(0.0005)
+    # BLAS would start a thread for each core of the host, and use up a container's quota while queries wait.
+    threadpool_limits(1, "blas")
     _notice_shutdown(service)
     threading.Thread(target=_warm_up, args=(service,), name="warm-up", daemon=True).start()
     poller = asyncio.create_task(service.catalog.keep_current())

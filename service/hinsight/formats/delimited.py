@@ -12,6 +12,7 @@ from hinsight.formats.limits import LINE_BYTES
 from hinsight.formats.options import FileOptions
 from hinsight.formats.reports import ReadAs
 from hinsight.formats.splitting import Quotes, Split, split_rows
+from hinsight.machine import usable_cores
 from hinsight_core.compiled import one_ahead
 from hinsight_core.errors import InvalidInput, TooLarge, listing
 
@@ -27,7 +28,7 @@ def read_delimited(
     read_as.delimiter, read_as.quoted = delimiter, quotes != Quotes.LITERAL
     cutter = Cutter(layout, read_as)
     splits = _splits(head, chain([following], rest) if following else rest, delimiter, quotes)
-    for split in one_ahead(splits) if following else splits:
+    for split in one_ahead(splits) if following and usable_cores() > 1 else splits:
         yield cutter.cut(split.rows)
         _check(split)
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from hinsight.formats.batches import text_buffers
 from hinsight.formats.weights import HEAVIEST
+from hinsight.machine import upload_threads
 from hinsight_core.arrays import Bools, Bytes, Floats, Ints
 from hinsight_core.compiled import kernel, map_in_threads
 from hinsight_core.errors import InvalidInput, TooLarge
@@ -22,7 +23,6 @@ from hinsight_core.graph.adjacency import pair_order
 _Hashes = NDArray[np.uint64]
 
 _PART_ROWS = 1 << 18
-_THREADS = 2
 
 
 class Pairs(NamedTuple):
@@ -76,7 +76,8 @@ def merge_repeats(parts: list[Pairs], mutual: bool, duplicates: str) -> Iterator
 
 def _suspects(parts: list[Pairs], mutual: bool) -> dict[int, Ints]:
     """By part, some rows that include every repeated one."""
-    keys = map_in_threads(lambda part: _keys(_hashes(part.sources), _hashes(part.targets), mutual), parts, _THREADS)
+    threads = upload_threads(len(parts))
+    keys = map_in_threads(lambda part: _keys(_hashes(part.sources), _hashes(part.targets), mutual), parts, threads)
     ordered = np.concatenate(keys)
     ordered.sort()
     repeated = ordered[1:][ordered[1:] == ordered[:-1]]
@@ -84,7 +85,7 @@ def _suspects(parts: list[Pairs], mutual: bool) -> dict[int, Ints]:
     bits = min(len(repeated).bit_length() + 6, 26)
     is_marked = np.zeros(1 << bits, np.bool_)
     is_marked[repeated >> (64 - bits)] = True
-    rows = map_in_threads(lambda each: np.flatnonzero(is_marked[each >> (64 - bits)]).astype(np.int32), keys, _THREADS)
+    rows = map_in_threads(lambda each: np.flatnonzero(is_marked[each >> (64 - bits)]).astype(np.int32), keys, threads)
     return {at: each for at, each in enumerate(rows) if len(each)}
 
 

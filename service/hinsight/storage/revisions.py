@@ -11,6 +11,7 @@ import pyarrow as pa
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import JSONB
 
+from hinsight.machine import upload_threads
 from hinsight.storage.database import streamed_bytes
 from hinsight.storage.graphs import StoredGraph, schema_to_json
 from hinsight.storage.tables import revision_chunks, revisions
@@ -20,7 +21,6 @@ from hinsight_core.graph.changes import CHANGES
 from hinsight_core.graph.schema import Schema
 
 _CHUNK_BYTES = 32 << 20
-_THREADS = 2
 _INSERT_CHUNK = sa.insert(revision_chunks)
 # No model can follow a change of direction, so one counts as more rows than any limit on fresh edges.
 _REDECLARATION_DRIFT = 1 << 40
@@ -46,7 +46,7 @@ def encode(tables: Iterable[pa.Table]) -> Chunks:
         rows += len(table)
         step = max(1, len(table) * _CHUNK_BYTES // max(1, table.get_total_buffer_size()))
         pieces = [table.slice(start, step) for start in range(0, max(1, len(table)), step)]
-        parts += map_in_threads(_packed, pieces, _THREADS)
+        parts += map_in_threads(_packed, pieces, upload_threads(len(pieces)))
     return Chunks(parts, rows)
 
 

@@ -50,6 +50,22 @@ def best(rows: Ints, scores: Floats | Doubles, size: int) -> Ranked:
     return Ranked(rows[order], scores[order])
 
 
+def distinct(rows: Ints) -> Ints:
+    """Sorts `rows` in place. On a few rows, `np.unique` takes several times as long."""
+    rows.sort()
+    return rows[: _drop_repeats(rows)]
+
+
+@kernel
+def _drop_repeats(rows: Ints) -> int:
+    count = 0
+    for at in range(len(rows)):
+        if count == 0 or rows[at] != rows[count - 1]:
+            rows[count] = rows[at]
+            count += 1
+    return count
+
+
 @kernel
 def _places(rows: Ints, members: Ints, wanted: bool) -> Ints:
     """The places of the rows that are among the sorted `members`, or of those that are not."""

@@ -21,6 +21,7 @@ from threadpoolctl import threadpool_limits
 from hinsight.api import contents, edges, graphs, models, monitoring, nodes, problems, queries, rankings
 from hinsight.api import map as vector_map
 from hinsight.api.console import add_console
+from hinsight.api.routing import operation_id
 from hinsight.api.service import Service
 from hinsight.serving.warmup import warm_up
 from hinsight.settings import Settings
@@ -43,12 +44,13 @@ def create_app(settings: Settings) -> FastAPI:
         redoc_url=None,
         lifespan=_lifespan,
         redirect_slashes=False,
-        generate_unique_id_function=lambda route: route.name,
+        generate_unique_id_function=operation_id,
         exception_handlers={HTTPException: _routing_problem},
     )
     app.state.service = Service(settings)
-    # Routes are tried in order, so the busiest come first.
-    for module in (queries, edges, nodes, models, contents, rankings, vector_map, graphs):
+    # Routes are tried in order, so the busiest come first. Those of an included router take longer to reach.
+    app.router.routes[:0] = queries.router.routes
+    for module in (edges, nodes, models, contents, rankings, vector_map, graphs):
         app.include_router(module.router)
     app.include_router(monitoring.health)
     app.include_router(monitoring.metrics)

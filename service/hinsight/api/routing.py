@@ -14,6 +14,7 @@ from fastapi import APIRouter, Depends, Path, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
 from starlette.requests import ClientDisconnect
+from starlette.types import Receive, Scope, Send
 
 from hinsight.api import problems
 from hinsight.api.service import Service
@@ -40,8 +41,18 @@ CurrentService = Annotated[Service, Depends(_provided)]
 CurrentKey = Annotated[Key | None, Depends(_provided)]
 
 
+def operation_id(route: APIRoute) -> str:
+    return route.name
+
+
 def resource(tag: str, prefix: str = GRAPH) -> APIRouter:
-    return APIRouter(prefix=prefix, tags=[tag], route_class=_Route, responses=problems.DOCUMENTED)
+    return APIRouter(
+        prefix=prefix,
+        tags=[tag],
+        route_class=_QueryRoute if tag == QUERIES else _Route,
+        responses=problems.DOCUMENTED,
+        generate_unique_id_function=operation_id,
+    )
 
 
 class _NoParameters(BaseModel, extra="forbid"):
@@ -84,6 +95,20 @@ class _Route(APIRoute):
             return Response(content, status, media_type="application/json")
 
         return handle
+
+
+class _QueryRoute(_Route):
+    """Sheds FastAPI's wrappers for dependencies, streams and exception handlers, none of which a query has."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        handle = self.get_route_handler()
+
+        async def app(scope: Scope, receive: Receive, send: Send) -> None:
+            response = await handle(Request(scope, receive))
+            await response(scope, receive, send)
+
+        self.app = app
 
 
 def _check_name(name: str) -> None:

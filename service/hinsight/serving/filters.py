@@ -10,7 +10,7 @@ from hinsight_core.errors import NotFound, NotQuick
 from hinsight_core.graph.adjacency import linked
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.nodes import Node
-from hinsight_core.selection import Selection
+from hinsight_core.selection import Selection, distinct
 
 _QUICK_NODES = 200
 _QUICK_ROWS = 20_000
@@ -82,11 +82,9 @@ class Filters:
         filled = [rows for rows in parts if len(rows)]
         if not filled:
             return NO_ROWS
+        if len(filled) == 1 == len(filled[0]):
+            return filled[0]
         rows = np.concatenate(filled)
         if self.hurry and len(rows) > _QUICK_ROWS:
             raise NotQuick
-        rows.sort()
-        is_first = np.empty(len(rows), np.bool_)
-        is_first[0] = True
-        np.not_equal(rows[1:], rows[:-1], out=is_first[1:])
-        return rows[is_first]
+        return distinct(rows)

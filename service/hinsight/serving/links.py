@@ -17,6 +17,7 @@ from hinsight_core.graph.graph import split_reference
 from hinsight_core.graph.schema import Hop
 from hinsight_core.model.view import View
 from hinsight_core.ranking.queries import Seeker
+from hinsight_core.selection import distinct
 
 
 def links(served: Served, question: LinksQuestion | LinksBatch, hurry: bool) -> ListReply | ListsReply:
@@ -89,7 +90,7 @@ class _LinkLister:
             raise InvalidInput(f"A history for {hop} holds {hop.target_type} nodes only; leave out {listing(strays)}.")
         if not history:
             return self._popular(hop)
-        rows = np.unique(np.array([node.row for node in history], np.int32))
+        rows = distinct(np.array([node.row for node in history], np.int32))
         items = self._items(hop, Seeker(history=rows), NO_ROWS if self.question.include_linked else rows)
         return {"node": None, "origin": "inferred", "items": items}
 

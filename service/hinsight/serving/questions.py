@@ -17,6 +17,8 @@ Text = Annotated[str, Field(max_length=2048)]
 ModelId = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 NodeList = Annotated[list[Text], Field(max_length=MOST_FILTER_NODES)]
 
+_NOTHING: Any = ()  # Pydantic would copy an empty list for each request, and slowly.
+
 
 class Question(BaseModel, extra="forbid"):
     model: ModelId | None = Field(None, description="The model to ask, in place of the live one.")
@@ -41,7 +43,7 @@ class Link(BaseModel, extra="forbid"):
 class ListQuestion(Question):
     k: int = Field(10, ge=1, le=DEEPEST_RANK, description="How many items to return.")
     offset: int = Field(0, ge=0, lt=DEEPEST_RANK, description="How many to skip. With `k`, at most 1,000.")
-    exclude: NodeList = Field([], description="Leave these nodes out.")
+    exclude: NodeList = Field(_NOTHING, description="Leave these nodes out.")
     candidates: NodeList | None = Field(None, description="Rank only these nodes.")
 
     @model_validator(mode="after")
@@ -51,9 +53,9 @@ class ListQuestion(Question):
         return self
 
 
-_ALL: Any = Field([], max_length=MOST_NODES, description="Only nodes that are now linked to all of these.")
-_ANY: Any = Field([], max_length=MOST_NODES, description="Only nodes that are now linked to any of these.")
-_NONE: Any = Field([], max_length=MOST_NODES, description="Only nodes that are now linked to none of these.")
+_ALL: Any = Field(_NOTHING, max_length=MOST_NODES, description="Only nodes that are now linked to all of these.")
+_ANY: Any = Field(_NOTHING, max_length=MOST_NODES, description="Only nodes that are now linked to any of these.")
+_NONE: Any = Field(_NOTHING, max_length=MOST_NODES, description="Only nodes that are now linked to none of these.")
 
 
 class GetList(ListQuestion, OneNode):

@@ -44,6 +44,8 @@ def create_app(settings: Settings) -> FastAPI:
         redoc_url=None,
         lifespan=_lifespan,
         redirect_slashes=False,
+        # Otherwise each request looks for OpenTelemetry's providers anew.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
         generate_unique_id_function=operation_id,
         exception_handlers={HTTPException: _routing_problem},
     )

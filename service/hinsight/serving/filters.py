@@ -82,8 +82,6 @@ class Filters:
         filled = [rows for rows in parts if len(rows)]
         if not filled:
             return NO_ROWS
-        if len(filled) == 1 == len(filled[0]):
-            return filled[0]
         rows = np.concatenate(filled)
         if self.hurry and len(rows) > _QUICK_ROWS:
             raise NotQuick

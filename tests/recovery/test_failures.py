@@ -1,3 +1,4 @@
+import shutil
 import signal
 import socket
 import subprocess
@@ -156,6 +157,13 @@ def test_a_stopping_api_finishes_its_requests_and_a_restart_loses_no_fresh_edge(
         assert (vector["model"], vector["origin"]) == (model["id"], "inferred")
 
 
+def test_a_removed_spool_folder_is_made_again_for_its_owner_alone(running, shop):
+    folder = running.apis[0].settings["data_dir"] / "spool"
+    shutil.rmtree(folder, ignore_errors=True)
+    shop.upload([(f"user:{user}", "bought", f"item:{user % 60}") for user in range(100_000)])
+    assert folder.stat().st_mode & 0o777 == 0o700
+
+
 def test_a_full_disk_gives_503_and_passes(running, shop):
     api = running.apis[0]
     folders = [api.settings["data_dir"] / name for name in ("cache", "spool")]
@@ -163,6 +171,7 @@ def test_a_full_disk_gives_503_and_passes(running, shop):
     large = [(f"user:{user}", "bought", f"item:{user % 60}") for user in range(300_000)]
     try:
         for folder in folders:
+            folder.mkdir(0o700, exist_ok=True)
             if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=4k", "full", folder], check=False).returncode:
                 pytest.skip("Only root can mount a tiny disk.")
         assert "disk has no room" in shop.upload(large, status=503)["detail"]

@@ -38,7 +38,6 @@ class Service:
         self.snapshots = Snapshots(self.catalog)
         self.limits = Limits(upload_bytes=settings.upload_bytes, rows=settings.upload_rows)
         self.spool = settings.data_dir / "spool"
-        self.spool.mkdir(0o700, exist_ok=True)
         self.is_warm = False
         self.is_draining = False
         # Each kind of work has its own threads, so that none can starve another. Few uploads also bound memory.

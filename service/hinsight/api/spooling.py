@@ -100,7 +100,7 @@ class _Spool:
     def _append(self, parts: list[bytes]) -> None:
         try:
             if self._file is None:
-                self._folder.mkdir(parents=True, exist_ok=True)
+                self._folder.mkdir(0o700, parents=True, exist_ok=True)
                 # It has no name, so not even a killed process leaves it behind.
                 self._file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
             self._file.writelines(parts)

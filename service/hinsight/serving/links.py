@@ -100,7 +100,7 @@ class _LinkLister:
     def _items(self, hop: Hop, seeker: Seeker | None, *left_out: Ints) -> list[Item]:
         question, selection = self.question, self.filters.selection(hop.target_type, *left_out)
         method = "popularity" if seeker is None else question.method
-        ranked = self.queries.rank(hop, seeker or Seeker(), selection, method, question.explain, self.hurry)
+        ranked = self.queries.rank(hop, seeker or Seeker(), selection, method, question.explain)
         page = slice(question.offset, None)
         items = describe_items(self.graph, hop.target_type, ranked.rows[page], ranked.scores[page])
         for item, reason in zip(items, (ranked.reasons or [])[page], strict=False):

@@ -38,7 +38,7 @@ def relevance(served: Served, question: RelevanceQuestion, hurry: bool) -> Relev
 def _relevance(view: View, pair: tuple[str, str], scoring: Scoring, explain: bool, hurry: bool) -> Relevance:
     graph, queries = view.graph, view.prep
     source, target = graph.node(pair[0]), graph.node(pair[1])
-    found = queries.relevance(source, target, scoring, explain, hurry)
+    found = queries.relevance(source, target, scoring, explain)
     reply: Relevance = {
         "source": {**describe_node(graph, source), "origin": view.origin(source)},
         "target": {**describe_node(graph, target), "origin": view.origin(target)},
@@ -82,6 +82,6 @@ def related(served: Served, question: RelatedQuestion | RelatedBatch, hurry: boo
     queries, scoring = served.view.prep, _scoring(served.view, question)
 
     def rank(node: Node, node_type: str, selection: Selection) -> Ranked:
-        return queries.related(node, node_type, selection, scoring, hurry)
+        return queries.related(node, node_type, selection, scoring)
 
     return similar_nodes(served, question, scoring.metapath, rank, hurry)

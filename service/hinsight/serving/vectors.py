@@ -43,6 +43,6 @@ def neighbors(served: Served, question: NeighborsQuestion | NeighborsBatch, hurr
     metapath = None if question.metapath is None else parse_metapath(served.view.graph.schema, question.metapath)
 
     def rank(node: Node, node_type: str, selection: Selection) -> Ranked:
-        return queries.neighbors(node, node_type, selection, metapath, hurry)
+        return queries.neighbors(node, node_type, selection, metapath)
 
     return similar_nodes(served, question, metapath, rank, hurry)

@@ -6,7 +6,7 @@ from hinsight.api.edges import EdgeQuery
 from hinsight.api.nodes import NameQuery
 from hinsight.api.rankings import LinkExportQuery
 from hinsight.cli import data, queries
-from hinsight.client import options
+from hinsight.client import options, uploads
 from hinsight.serving.questions import LinksQuestion, NeighborsQuestion, RelatedQuestion, RelevanceQuestion
 from hinsight_core.model.request import TrainingRequest
 
@@ -14,8 +14,8 @@ from hinsight_core.model.request import TrainingRequest
 @pytest.mark.parametrize(
     ("served", "typed", "command", "positional"),
     [
-        (EdgeQuery, options.EdgeOptions, data.upload, set()),
-        (NameQuery, options.NameOptions, data.names, set()),
+        (EdgeQuery, uploads.EdgeOptions, data.upload, set()),
+        (NameQuery, uploads.NameOptions, data.names, set()),
         (LinkExportQuery, options.LinkExportOptions, data.export, set()),
         (NeighborsQuestion, options.NeighborOptions, queries.neighbors, {"node"}),
         (LinksQuestion, options.LinkOptions, queries.links, {"node"}),

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from hinsight import ServiceError, TrainingError
-from hinsight.client import options, replies
+from hinsight.client import options, replies, uploads
 from tests.graphs import planted_edges
 from tests.services import edge_csv
 
@@ -91,8 +91,8 @@ def test_the_declared_types_are_those_of_the_service(trained, new_graph, shop):
         return set(document["components"]["schemas"][schema]["properties"])
 
     for declared, accepted in [
-        (options.EdgeOptions, parameters("/edges")),
-        (options.NameOptions, parameters("/nodes")),
+        (uploads.EdgeOptions, parameters("/edges")),
+        (uploads.NameOptions, parameters("/nodes")),
         (options.LinkOptions, fields("LinksBatch")),
         (options.NeighborOptions, fields("NeighborsBatch")),
         (options.RelatedOptions, fields("RelatedBatch")),
@@ -103,8 +103,8 @@ def test_the_declared_types_are_those_of_the_service(trained, new_graph, shop):
         (replies.Model, trained.models.all()[0]),
         (replies.Ranking, trained.links("user:1", edge_type="bought")),
         (replies.Relevance, trained.relevance("item:1", "item:5")),
-        (replies.EdgesWritten, new_graph.upload(edge_csv(planted_edges()))),
-        (replies.NamesWritten, new_graph.upload_names([{"type": "item", "id": 1, "name": "One"}])),
+        (uploads.EdgesWritten, new_graph.upload(edge_csv(planted_edges()))),
+        (uploads.NamesWritten, new_graph.upload_names([{"type": "item", "id": 1, "name": "One"}])),
     ]:
         assert declared.__required_keys__ <= reply.keys()
 

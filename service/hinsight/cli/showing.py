@@ -9,7 +9,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from hinsight.client import replies
+from hinsight.client import replies, uploads
 from hinsight_core.graph.schema import Hop
 
 # Without markup, so that a node called `[red]` or `:smile:` is shown as it is written.
@@ -151,7 +151,7 @@ def show_nodes(nodes: list[replies.Node]) -> None:
     table(["node", "name"], ([reference(node), node["name"]] for node in nodes))
 
 
-def show_edges_written(written: replies.EdgesWritten, deleted: bool) -> None:
+def show_edges_written(written: uploads.EdgesWritten, deleted: bool) -> None:
     _show_reading(written)
     rows = [
         [hop(each), each["edges"], each["repeats"] or None, each["zero_weight"] or None]
@@ -161,13 +161,13 @@ def show_edges_written(written: replies.EdgesWritten, deleted: bool) -> None:
     _show_outcome(written, "Removed" if deleted else "Stored")
 
 
-def show_names_written(written: replies.NamesWritten) -> None:
+def show_names_written(written: uploads.NamesWritten) -> None:
     _show_reading(written)
     table(["type", "names"], written["names"].items())
     _show_outcome(written, "Stored")
 
 
-def _show_reading(written: replies.Written) -> None:
+def _show_reading(written: uploads.Written) -> None:
     how = written["read_as"]
     manner = ", ".join(how[key] for key in ("format", "compression", "encoding") if how.get(key))
     skipped = f", skipping {written['skipped']:,} missing values" if written["skipped"] else ""
@@ -178,5 +178,5 @@ def _show_reading(written: replies.Written) -> None:
         say(f"Not used: {', '.join(how['ignored_columns'])}")
 
 
-def _show_outcome(written: replies.Written, verb: str) -> None:
+def _show_outcome(written: uploads.Written, verb: str) -> None:
     say("A dry run: nothing has changed." if written["dry_run"] else f"{verb}, as revision {written['revision']}.")

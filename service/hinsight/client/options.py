@@ -4,43 +4,6 @@ from collections.abc import Iterable
 from typing import Any, Literal, TypedDict
 
 
-class FileOptions(TypedDict, total=False):
-    delimiter: str
-    encoding: str
-    header: bool
-    quoted: bool
-    sheet: str
-    missing: str | list[str]
-    if_revision: int
-    dry_run: bool
-
-
-class EdgeOptions(FileOptions, total=False):
-    source_column: str | int
-    target_column: str | int
-    weight_column: str | int
-    source_type: str
-    target_type: str
-    edge_type: str
-    source_type_column: str | int
-    target_type_column: str | int
-    edge_type_column: str | int
-    split: str
-    decimal: Literal["point", "comma"]
-    mode: Literal["upsert", "replace", "replace_sources"]
-    duplicates: Literal["max", "sum"]
-    min_weight: float
-    directed: str | list[str]
-    mutual: str | list[str]
-
-
-class NameOptions(FileOptions, total=False):
-    type: str
-    type_column: str | int
-    id_column: str | int
-    name_column: str | int
-
-
 class TrainingOptions(TypedDict, total=False):
     hin2vec: dict[str, Any] | None
     prep: dict[str, Any] | None

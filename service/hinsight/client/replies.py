@@ -81,32 +81,6 @@ class GraphInfo(TypedDict):
     purge_at: str | None
 
 
-class Written(TypedDict):
-    revision: int
-    dry_run: bool
-    rows: int
-    skipped: int
-    read_as: dict[str, Any]
-    new_node_types: list[str]
-
-
-class WrittenEdgeType(EdgeType):
-    repeats: int
-    self_loops: int
-    zero_weight: int
-    new: bool
-
-
-class EdgesWritten(Written):
-    edges: int
-    edge_types: list[WrittenEdgeType]
-
-
-class NamesWritten(Written):
-    names: dict[str, int]
-    repeats: int
-
-
 class Progress(TypedDict):
     stage: str
     fraction: float

@@ -6,6 +6,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 
+from hinsight_core.intrinsics.caching import keep_on_disk
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -14,15 +16,20 @@ Result = TypeVar("Result")
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
 
 
+def _compiled(function: Function, forceinline: bool) -> Function:
+    dispatcher = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy", forceinline=forceinline)(function)
+    keep_on_disk(dispatcher, function)
+    return cast(Function, dispatcher)
+
+
 def kernel(function: Function) -> Function:
     """Compile `function`, keep it on disk, and let other threads run beside it."""
-    return cast(Function, numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function))
+    return _compiled(function, forceinline=False)
 
 
 def inlined(function: Function) -> Function:
     """Compile a small helper into each kernel that calls it."""
-    options = {"cache": True, "nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy", "forceinline": True}
-    return cast(Function, numba.njit(**options)(function))
+    return _compiled(function, forceinline=True)
 
 
 def map_in_threads(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int) -> list[Result]:

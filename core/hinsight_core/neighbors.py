@@ -9,7 +9,6 @@ import numpy as np
 
 from hinsight_core.arrays import NO_ROWS, Bytes, Floats, Ints
 from hinsight_core.compiled import kernel
-from hinsight_core.errors import NotQuick
 from hinsight_core.progress import Progress, Training
 from hinsight_core.selection import Ranked, Selection, best
 
@@ -18,7 +17,7 @@ MOST_EXACT_ROWS = 20_000
 _STAGE = "neighbour index"
 _LISTED = 24  # Nearest rows that an exact index keeps for each row.
 _ROUNDING = 1e-4  # Two ways of summing a cosine differ by less.
-_QUICK_FLOATS = 3_000_000
+_FLOAT_SECONDS = 2e-10  # To multiply one number of a stored vector.
 _PIECE_WORK = 5_000_000_000  # Multiply-adds between two reports.
 _POOL = 1100  # An approximate search rescores this many rows whatever the page, so that pages agree.
 _TRIAL_QUERIES = 256
@@ -119,7 +118,7 @@ class Searcher:
     def _rows(self) -> Ints:
         return np.arange(len(self._vectors), dtype=np.int32)
 
-    def by_cosine(self, query: Floats, selection: Selection, hurry: bool, own_row: int | None = None) -> Ranked:
+    def by_cosine(self, query: Floats, selection: Selection, own_row: int | None = None) -> Ranked:
         """`own_row` is the row of the matrix that `query` is, if it is one."""
         exact, approximate = self._index.exact, self._index.approximate
         if exact and own_row is not None and selection.allowed is None and selection.size <= _LISTED:
@@ -127,20 +126,21 @@ class Searcher:
             if len(ranked.rows) == selection.size > 0 and ranked.scores[-1] > exact.floors[own_row] + _ROUNDING:
                 return ranked
         if approximate and selection.size <= _POOL and selection.most_eligible(len(self._vectors)) > MOST_EXACT_ROWS:
-            if hurry:
-                raise NotQuick
             pool = self._pool(approximate, query, selection)
             if len(pool) == _POOL:
                 return self._rank(pool, query, selection, True)
-        return self._scan(query, selection, hurry, True)
+        return self._scan(query, selection, True)
 
-    def by_product(self, query: Floats, selection: Selection, hurry: bool) -> Ranked:
-        return self._scan(query, selection, hurry, False)
+    def by_product(self, query: Floats, selection: Selection) -> Ranked:
+        return self._scan(query, selection, False)
 
-    def _scan(self, query: Floats, selection: Selection, hurry: bool, cosine: bool) -> Ranked:
+    def cost(self, selection: Selection) -> float:
+        """About the seconds of a search that reads every eligible row."""
+        rows = len(self._vectors) if selection.allowed is None else len(selection.allowed)
+        return rows * max(self._vectors.shape[1], 64) * _FLOAT_SECONDS
+
+    def _scan(self, query: Floats, selection: Selection, cosine: bool) -> Ranked:
         rows = self._rows if selection.allowed is None else selection.allowed
-        if hurry and len(rows) * max(len(query), 64) > _QUICK_FLOATS:
-            raise NotQuick
         return self._rank(rows, query, selection, cosine)
 
     def _rank(self, rows: Ints, query: Floats, selection: Selection, cosine: bool) -> Ranked:

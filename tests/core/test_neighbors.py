@@ -4,7 +4,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from hinsight_core import neighbors
 from hinsight_core.arrays import pack, unpack
-from hinsight_core.errors import NotQuick
 from hinsight_core.neighbors import Index, Searcher, build_index
 from hinsight_core.progress import finish
 from hinsight_core.selection import Selection
@@ -48,7 +47,7 @@ def test_small_types_are_searched_exactly(count, size):
             Selection(size, rows(*nearest)),
             Selection(size, rows(row), rows(*range(0, count, 5))),
         ):
-            ranked = searcher.by_cosine(vectors[row], selection, hurry=True, own_row=row)
+            ranked = searcher.by_cosine(vectors[row], selection, own_row=row)
             expected_rows, expected_scores = by_brute_force(vectors, vectors[row], selection)
             assert_array_equal(ranked.rows, expected_rows)
             assert_allclose(ranked.scores, expected_scores, atol=1e-5)
@@ -57,7 +56,7 @@ def test_small_types_are_searched_exactly(count, size):
 def test_equal_vectors_come_in_the_order_of_their_rows():
     vectors, lengths = np.ones((100, 4), np.float32), np.full(100, 2, np.float32)
     searcher = Searcher(vectors, lengths, finish(build_index(vectors, lengths, 1)))
-    assert searcher.by_cosine(vectors[2], Selection(4, rows(2)), False, 2).rows.tolist() == [0, 1, 3, 4]
+    assert searcher.by_cosine(vectors[2], Selection(4, rows(2)), 2).rows.tolist() == [0, 1, 3, 4]
 
 
 @pytest.mark.parametrize("allowed", [None, np.arange(0, 50_000, 2, dtype=np.int32)])
@@ -67,7 +66,7 @@ def test_an_approximate_index_finds_the_true_neighbours(large, allowed, banned_s
     assert index.approximate.probes < index.approximate.opened.nlist / 2
     selection = Selection(10, np.arange(0, 50_000, banned_step, dtype=np.int32), allowed)
     queries = vectors[:2000:50]
-    found = [searcher.by_cosine(query, selection, False).rows for query in queries]
+    found = [searcher.by_cosine(query, selection).rows for query in queries]
     assert np.isin(found, selection.eligible(50_000)).all()
     truth = [by_brute_force(vectors, query, selection)[0] for query in queries]
     assert np.mean([np.isin(*pair) for pair in zip(found, truth, strict=True)]) >= 0.98
@@ -75,17 +74,17 @@ def test_an_approximate_index_finds_the_true_neighbours(large, allowed, banned_s
 
 def test_pages_of_an_approximate_index_agree(large):
     vectors, _, searcher = large
-    whole = searcher.by_cosine(vectors[0], Selection(1000, rows(0)), False)
+    whole = searcher.by_cosine(vectors[0], Selection(1000, rows(0)))
     assert len(whole.rows) == 1000
     for size in (2, 6, 300):
-        page = searcher.by_cosine(vectors[0], Selection(size, rows(0)), False)
+        page = searcher.by_cosine(vectors[0], Selection(size, rows(0)))
         assert_array_equal(page.rows, whole.rows[:size])
         assert_array_equal(page.scores, whole.scores[:size])
 
 
 def test_a_narrow_filter_gives_exactly_its_rows_at_once(large):
     vectors, _, searcher = large
-    ranked = searcher.by_cosine(vectors[0], Selection(10, allowed=rows(7, 30_000, 49_999)), hurry=True)
+    ranked = searcher.by_cosine(vectors[0], Selection(10, allowed=rows(7, 30_000, 49_999)))
     assert sorted(ranked.rows) == [7, 30_000, 49_999]
 
 
@@ -94,15 +93,8 @@ def test_a_filter_that_empties_the_nearest_lists_still_fills_the_page(large):
     far = rows(*np.argsort(vectors @ vectors[0])[: neighbors.MOST_EXACT_ROWS + 1])
     selection = Selection(10, allowed=far)
     assert_array_equal(
-        searcher.by_cosine(vectors[0], selection, False).rows, by_brute_force(vectors, vectors[0], selection)[0]
+        searcher.by_cosine(vectors[0], selection).rows, by_brute_force(vectors, vectors[0], selection)[0]
     )
-
-
-def test_long_searches_refuse_to_hurry(large):
-    vectors, _, searcher = large
-    for search in (searcher.by_cosine, searcher.by_product):
-        with pytest.raises(NotQuick):
-            search(vectors[0], Selection(10), hurry=True)
 
 
 def test_an_approximate_index_is_opened_in_place(large):

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from hinsight.formats.vectors import write_vectors
 from hinsight_core.arrays import pack, unpack
-from hinsight_core.errors import InvalidInput, NotQuick
+from hinsight_core.errors import InvalidInput
 from hinsight_core.graph.metapath import parse_metapath
 from hinsight_core.hin2vec.config import Hin2VecConfig
 from hinsight_core.hin2vec.training import train
@@ -95,10 +95,9 @@ def test_filters_apply_to_inferred_nodes(space):
 def test_the_next_view_is_ready_for_what_the_last_was_asked(space):
     crowd = patched(SHOP, [(f"user:new{at}", "bought", f"item:{at % 60}") for at in range(3000)])
     queries, question = VectorQueries(space, crowd), (crowd.node("brand:1"), "user", Selection(1))
-    with pytest.raises(NotQuick):
-        queries.neighbors(*question, hurry=True)
+    queries.neighbors(*question)
     later = patched(crowd, [("user:last", "bought", "item:last"), ("item:last", "made_by", "brand:1")])
-    ranked = VectorQueries(space, later, queries).neighbors(*question, hurry=True)
+    ranked = VectorQueries(space, later, queries).neighbors(*question)
     assert later.nodes["user"].ids(ranked.rows) == ["last"]
 
 

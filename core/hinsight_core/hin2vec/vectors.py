@@ -9,7 +9,9 @@ from hinsight_core.arrays import Floats, Ints, Longs
 from hinsight_core.compiled import kernel
 from hinsight_core.graph.adjacency import Adjacency, offsets_of, walked
 from hinsight_core.graph.graph import Graph
+from hinsight_core.graph.metapath import MetaPath
 from hinsight_core.graph.nodes import Node
+from hinsight_core.graph.schema import Hop
 from hinsight_core.hin2vec.embedding import Embedding
 from hinsight_core.hin2vec.network import strength
 
@@ -50,6 +52,19 @@ class NodeVectors:
         """The vectors for the last end of a meta-path, which differ only if the matrices are separate."""
         ends = self.embedding.end_vectors
         return self._read(self.embedding.vectors if ends is None else ends, node_type, rows)
+
+    def logits(self, hop: Hop, row: int | None, history: Ints, rows: Ints) -> Floats:
+        """The log-odds that `hop` joins `row` to each of `rows`, against a node of their type picked evenly.
+
+        A visitor has no `row`, and is placed by its `history` of the hop's targets.
+        """
+        if row is None:
+            own = self.of(hop.target_type, history).sum(axis=0) / np.float32(max(len(history), 1))
+        else:
+            own = self.of(hop.source_type, np.array([row], np.int32))[0]
+        query = self.embedding.gated(own, MetaPath((hop,)), self.graph.schema)
+        degrees = self.graph.degrees(hop.reverse)[rows]
+        return np.asarray(self.as_last_end(hop.target_type, rows) @ query + 0.75 * np.log1p(degrees), np.float32)
 
     def origin(self, node: Node) -> Origin:
         if self.is_trained(node):

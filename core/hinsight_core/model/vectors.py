@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from hinsight_core.arrays import NO_ROWS, Floats, Ints
-from hinsight_core.errors import InvalidInput, NotQuick
+from hinsight_core.errors import InvalidInput
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.metapath import MetaPath
 from hinsight_core.graph.nodes import Node
@@ -22,7 +22,6 @@ from hinsight_core.selection import Ranked, Selection, best
 __all__ = ["MetaPathVector", "VectorQueries", "VectorSpace", "index_embedding"]
 
 _MOST_MATCHED = 100_000  # Nodes of each type that a rotation is fitted to.
-_QUICK_PATCH_EDGES = 2000
 _NOBODY = Ranked(NO_ROWS, np.empty(0, np.float32))
 
 
@@ -103,9 +102,14 @@ class VectorQueries:
             for key in previous._asked.copy():
                 self._infer(key)
 
-    def neighbors(
-        self, node: Node, node_type: str, selection: Selection, metapath: MetaPath | None = None, hurry: bool = False
-    ) -> Ranked:
+    def cost(self, node: Node, node_type: str, selection: Selection, metapath: MetaPath | None = None) -> float:
+        """About the seconds that `neighbors` takes."""
+        key = node_type, metapath is not None
+        if key not in self._space.searchers:
+            return 0.0
+        return self._space.searchers[key].cost(selection) + (0 if key in self._inferred else 0.01)
+
+    def neighbors(self, node: Node, node_type: str, selection: Selection, metapath: MetaPath | None = None) -> Ranked:
         """The rows of `node_type` with the highest cosine, or P(metapath | node, row). An untrained node has none."""
         embedding = self._space.embedding
         is_trained = self.vectors.is_trained(node)
@@ -121,13 +125,13 @@ class VectorQueries:
         if not has_vector or key not in self._space.searchers:
             return _NOBODY
 
-        inferred = self._inferred_nodes(key, hurry)
+        inferred = self._inferred_nodes(key)
         own_row = node.row if is_trained and node.type == node_type else None
-        ranked = _search(self._space.searchers[key], query, selection, metapath, hurry, own_row)
+        ranked = _search(self._space.searchers[key], query, selection, metapath, own_row)
         if len(inferred.rows):
             allowed = None if selection.allowed is None else inferred.places(selection.allowed)
             among_inferred = Selection(selection.size, inferred.places(selection.banned), allowed)
-            places, scores = _search(inferred.searcher, query, among_inferred, metapath, hurry, None)
+            places, scores = _search(inferred.searcher, query, among_inferred, metapath, None)
             rows = np.concatenate([ranked.rows, inferred.rows[places]])
             ranked = best(rows, np.concatenate([ranked.scores, scores], dtype=np.float32), selection.size)
         if metapath is None:
@@ -138,11 +142,9 @@ class VectorQueries:
     def describe(self) -> list[MetaPathVector]:
         return self._space.embedding.describe(self._graph.schema)
 
-    def _inferred_nodes(self, key: tuple[str, bool], hurry: bool) -> _Inferred:
+    def _inferred_nodes(self, key: tuple[str, bool]) -> _Inferred:
         self._asked.add(key)
         if key not in self._inferred:
-            if hurry and len(self._graph.adjacency.patch_targets) > _QUICK_PATCH_EDGES:
-                raise NotQuick
             self._infer(key)
         return self._inferred[key]
 
@@ -157,11 +159,11 @@ class VectorQueries:
 
 
 def _search(
-    searcher: Searcher, query: Floats, selection: Selection, metapath: MetaPath | None, hurry: bool, own_row: int | None
+    searcher: Searcher, query: Floats, selection: Selection, metapath: MetaPath | None, own_row: int | None
 ) -> Ranked:
     if metapath is None:
-        return searcher.by_cosine(query, selection, hurry, own_row)
-    return searcher.by_product(query, selection, hurry)
+        return searcher.by_cosine(query, selection, own_row)
+    return searcher.by_product(query, selection)
 
 
 def _check_ends(metapath: MetaPath, source_type: str, target_type: str) -> None:

@@ -13,14 +13,14 @@ from importlib.metadata import version
 from types import FrameType
 from typing import Any
 
-from fastapi import FastAPI, Request, Response
+from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
-from starlette.exceptions import HTTPException
 from threadpoolctl import threadpool_limits
 
 from hinsight.api import contents, edges, graphs, models, monitoring, nodes, problems, queries, rankings
 from hinsight.api import map as vector_map
 from hinsight.api.console import add_console
+from hinsight.api.openapi import complete_openapi
 from hinsight.api.routing import operation_id
 from hinsight.api.service import Service
 from hinsight.serving.warmup import warm_up
@@ -47,42 +47,24 @@ def create_app(settings: Settings) -> FastAPI:
         # Otherwise each request looks for OpenTelemetry's providers anew.
         telemetry={"tracing": False, "metrics": False, "logs": False},
         generate_unique_id_function=operation_id,
-        exception_handlers={HTTPException: _routing_problem},
+        exception_handlers=problems.HANDLERS,
     )
     app.state.service = Service(settings)
     # Routes are tried in order, so the busiest come first. Those of an included router take longer to reach.
     app.router.routes[:0] = queries.router.routes
-    for module in (edges, nodes, models, contents, rankings, vector_map, graphs):
-        app.include_router(module.router)
+    routers = [module.router for module in (edges, nodes, models, contents, rankings, vector_map, graphs)]
+    for router in routers:
+        app.include_router(router)
     app.include_router(monitoring.health)
     app.include_router(monitoring.metrics)
     add_console(app)
     app.add_middleware(monitoring.Observed, log_reads=settings.log_reads)
-    _complete_openapi(app)
+    complete_openapi(app, [queries.router, *routers])
     return app
 
 
-async def _routing_problem(request: Request, error: HTTPException) -> Response:
-    response = problems.problem(error.status_code, f"There is no such {request.method} route; /docs lists the routes.")
-    response.headers.update(error.headers or {})
-    return response
-
-
-def _complete_openapi(app: FastAPI) -> None:
-    generate = app.openapi
-
-    def openapi() -> dict[str, Any]:
-        document = generate()
-        document["components"]["schemas"]["Problem"] = problems.Problem.model_json_schema()
-        document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-        document["security"] = [{"key": []}, {}]
-        return document
-
-    app.openapi = openapi  # type: ignore[method-assign]
-
-
 @asynccontextmanager
-async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+async def _lifespan(app: FastAPI) -> AsyncIterator[dict[str, Service]]:
     service: Service = app.state.service
     # A thread that runs Python gives way to the event loop this often. The default of 5 ms would show in every query.
     sys.setswitchinterval(0.0005)
@@ -91,7 +73,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     _notice_shutdown(service)
     threading.Thread(target=_warm_up, args=(service,), name="warm-up", daemon=True).start()
     poller = asyncio.create_task(service.catalog.keep_current())
-    yield
+    yield {"service": service}
     poller.cancel()
     service.engine.dispose()
 

@@ -2,11 +2,11 @@
 
 from typing import Annotated, Literal
 
-from fastapi import Query, Response
+from fastapi import Response
 from pydantic import BaseModel, Field
 
 from hinsight.api.files import GIVES_FILE, download
-from hinsight.api.routing import GRAPH, CurrentService, GraphName, ModelId, resource
+from hinsight.api.routing import GRAPH, CurrentService, GraphName, ModelId, read_access, routes
 from hinsight.formats.vectors import write_vectors
 from hinsight.serving.describing import describe_node
 from hinsight.serving.questions import OneNode
@@ -15,7 +15,7 @@ from hinsight_core.model.vectors import MetaPathVector
 from hinsight_core.model.view import View
 from hinsight_core.prep.queries import FittedPair, Visibility
 
-router = resource("Models", prefix=GRAPH + "/models/{model_id}")
+router = routes("Models", prefix=GRAPH + "/models/{model_id}")
 
 
 class MetaPathsReply(BaseModel):
@@ -43,7 +43,7 @@ def _metapaths(view: View) -> MetaPathsReply:
     )
 
 
-@router.get("/metapaths")
+@router.get("/metapaths", dependencies=[read_access()])
 async def get_metapaths(service: CurrentService, graph: GraphName, model_id: ModelId) -> MetaPathsReply:
     """The meta-paths that a model uses, and what it has learned of them."""
     served = await service.catalog.fetch(graph, model_id)
@@ -52,7 +52,10 @@ async def get_metapaths(service: CurrentService, graph: GraphName, model_id: Mod
 
 @router.get("/visibility")
 async def get_visibility(
-    service: CurrentService, graph: GraphName, model_id: ModelId, query: Annotated[VisibilityQuery, Query()]
+    service: CurrentService,
+    graph: GraphName,
+    model_id: ModelId,
+    query: Annotated[VisibilityQuery, read_access(VisibilityQuery)],
 ) -> VisibilityReply:
     """How much PReP discounts a node's paths, towards each type that it is fitted with."""
     view = (await service.catalog.fetch(graph, model_id)).view
@@ -63,7 +66,10 @@ async def get_visibility(
 
 @router.get("/export", **GIVES_FILE)
 async def export_vectors(
-    service: CurrentService, graph: GraphName, model_id: ModelId, query: Annotated[VectorExportQuery, Query()]
+    service: CurrentService,
+    graph: GraphName,
+    model_id: ModelId,
+    query: Annotated[VectorExportQuery, read_access(VectorExportQuery)],
 ) -> Response:
     """Every node's vector, as Parquet or as word2vec text."""
     served = await service.catalog.fetch(graph, model_id)

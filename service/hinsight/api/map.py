@@ -3,10 +3,9 @@
 from typing import Annotated
 
 import numpy as np
-from fastapi import Query
 from pydantic import BaseModel, Field
 
-from hinsight.api.routing import GRAPH, CurrentService, GraphName, ModelId, resource
+from hinsight.api.routing import GRAPH, CurrentService, GraphName, ModelId, read_access, routes
 from hinsight.serving.describing import describe_node
 from hinsight.serving.questions import Text
 from hinsight.serving.replies import NodeReply
@@ -15,7 +14,7 @@ from hinsight_core.graph.nodes import Node
 from hinsight_core.model.view import View
 from hinsight_core.projection import project
 
-router = resource("Models", prefix=GRAPH + "/models/{model_id}")
+router = routes("Models", prefix=GRAPH + "/models/{model_id}")
 
 MOST_POINTS = 5000
 
@@ -78,7 +77,7 @@ def _points(view: View, query: MapQuery) -> list[Point]:
 
 @router.get("/map")
 async def get_map(
-    service: CurrentService, graph: GraphName, model_id: ModelId, query: Annotated[MapQuery, Query()]
+    service: CurrentService, graph: GraphName, model_id: ModelId, query: Annotated[MapQuery, read_access(MapQuery)]
 ) -> MapReply:
     """Coordinates in the plane for the best-linked nodes of each type. Similar vectors lie near each other."""
     served = await service.catalog.fetch(graph, model_id)

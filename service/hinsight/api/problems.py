@@ -5,8 +5,12 @@ from typing import Any
 
 import orjson
 from pydantic import BaseModel, Field, ValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
 from starlette.responses import Response
+from starlette.routing import Match
 
+from hinsight.storage.database import OUTAGES
 from hinsight_core import errors
 
 MEDIA_TYPE = "application/problem+json"
@@ -79,3 +83,46 @@ def invalid_input(error: ValidationError, model: type[BaseModel], noun: str) -> 
             message = fault["msg"].removeprefix("Value error, ").rstrip(".")
             faults.append(f"{noun.capitalize()} {place!r}: {message}." if place else f"Bad request: {message}.")
     return errors.InvalidInput(" ".join(faults))
+
+
+async def _refusal(request: Request, error: errors.HinsightError) -> Response:
+    return problem_of(error)
+
+
+async def _outage(request: Request, error: Exception) -> Response:
+    request.scope["failure"] = str(getattr(error, "orig", error))
+    return problem(503, "The database is out of reach or full. Retry shortly; a retry is harmless.")
+
+
+async def _disk_failure(request: Request, error: OSError) -> Response:
+    request.scope["failure"] = str(error)
+    return problem(503, f"The server's disk failed ({error.strerror}). Nothing was stored; retry.")
+
+
+async def _http_error(request: Request, error: HTTPException) -> Response:
+    is_unrouted = error.status_code in (404, 405)
+    detail = f"There is no such {request.method} route; /docs lists the routes." if is_unrouted else str(error.detail)
+    response = problem(error.status_code, detail)
+    response.headers.update(error.headers or {})
+    if error.status_code == 405:
+        response.headers["Allow"] = ", ".join(_allowed_methods(request))
+    return response
+
+
+def _allowed_methods(request: Request) -> list[str]:
+    """Starlette names only the methods of the first route that has this path."""
+    place = {"type": "http", "path": request.scope["path"], "root_path": request.scope["root_path"], "headers": []}
+    allowed = [
+        method
+        for method in ("GET", "POST", "DELETE")
+        if any(route.matches({**place, "method": method})[0] == Match.FULL for route in request.app.routes)
+    ]
+    return [*allowed, "HEAD"] if "GET" in allowed else allowed
+
+
+HANDLERS: dict[Any, Any] = {
+    errors.HinsightError: _refusal,
+    HTTPException: _http_error,
+    OSError: _disk_failure,
+    **dict.fromkeys(OUTAGES, _outage),
+}

@@ -2,15 +2,15 @@
 
 from typing import Annotated, Literal
 
-from fastapi import Query, Response
+from fastapi import Response
 from pydantic import BaseModel, Field
 
 from hinsight.api.files import GIVES_FILE, download
-from hinsight.api.routing import GRAPH, CurrentService, GraphName, ModelId, resource
+from hinsight.api.routing import GRAPH, CurrentService, GraphName, ModelId, read_access, routes
 from hinsight.formats.rankings import write_rankings
 from hinsight.serving.links import choose_hop
 
-router = resource("Models", prefix=GRAPH + "/models/{model_id}")
+router = routes("Models", prefix=GRAPH + "/models/{model_id}")
 
 
 class LinkExportQuery(BaseModel, extra="forbid"):
@@ -25,7 +25,10 @@ class LinkExportQuery(BaseModel, extra="forbid"):
 
 @router.get("/links", **GIVES_FILE)
 async def export_links(
-    service: CurrentService, graph: GraphName, model_id: ModelId, query: Annotated[LinkExportQuery, Query()]
+    service: CurrentService,
+    graph: GraphName,
+    model_id: ModelId,
+    query: Annotated[LinkExportQuery, read_access(LinkExportQuery)],
 ) -> Response:
     """Every node's top k new links as Parquet: `source_type, source, rank, target_type, target, score`."""
     served = await service.catalog.fetch(graph, model_id)

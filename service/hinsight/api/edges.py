@@ -2,11 +2,11 @@
 
 from typing import Annotated
 
-from fastapi import Query, Request, Response
+from fastapi import Request, Response
 from pydantic import BaseModel, Field
 
 from hinsight.api.files import GIVES_FILE, WriteOptions, Written, download, store_upload, takes_file
-from hinsight.api.routing import CurrentService, GraphName, resource
+from hinsight.api.routing import CurrentService, GraphName, read_access, routes, write_access
 from hinsight.formats.edges import EdgeReport, read_edges
 from hinsight.formats.exporting import ExportFormat, write_edges
 from hinsight.formats.options import EdgeOptions
@@ -16,7 +16,7 @@ from hinsight.serving.browsing import edges_of
 from hinsight.serving.questions import Text
 from hinsight_core.graph.schema import Schema
 
-router = resource("Edges")
+router = routes("Edges")
 
 _EDGE = {"source": "42", "source_type": "user", "target": "7", "target_type": "movie", "edge_type": "rated"}
 _EDGE_FILE = takes_file({"edges": [_EDGE]})
@@ -37,7 +37,7 @@ class EdgeExportQuery(BaseModel, extra="forbid"):
 
 @router.post("/edges", response_model=EdgesWritten, openapi_extra=_EDGE_FILE)
 async def upload_edges(
-    service: CurrentService, request: Request, graph: GraphName, query: Annotated[EdgeQuery, Query()]
+    service: CurrentService, request: Request, graph: GraphName, query: Annotated[EdgeQuery, write_access(EdgeQuery)]
 ) -> object:
     """Write edges, creating the graph if need be. All of them are stored, or none."""
 
@@ -49,7 +49,7 @@ async def upload_edges(
 
 @router.post("/edges/delete", response_model=EdgesWritten, openapi_extra=_EDGE_FILE)
 async def delete_edges(
-    service: CurrentService, request: Request, graph: GraphName, query: Annotated[EdgeQuery, Query()]
+    service: CurrentService, request: Request, graph: GraphName, query: Annotated[EdgeQuery, write_access(EdgeQuery)]
 ) -> object:
     """Remove the edges given, in any format that can be uploaded. An edge that does not exist is no error."""
 
@@ -61,7 +61,7 @@ async def delete_edges(
 
 @router.get("/edges", **GIVES_FILE)
 async def export_edges(
-    service: CurrentService, graph: GraphName, query: Annotated[EdgeExportQuery, Query()]
+    service: CurrentService, graph: GraphName, query: Annotated[EdgeExportQuery, read_access(EdgeExportQuery)]
 ) -> Response:
     """The stored edges, as a file that uploads to the same graph."""
     _, revision, current = await service.snapshots.current(graph)

@@ -3,11 +3,11 @@
 import asyncio
 from typing import Annotated
 
-from fastapi import Query, Request, Response
+from fastapi import Request, Response
 from pydantic import BaseModel, Field
 
 from hinsight.api.files import GIVES_FILE, WriteOptions, Written, download, store_upload, takes_file
-from hinsight.api.routing import CurrentService, GraphName, resource
+from hinsight.api.routing import CurrentService, GraphName, json_body, read_access, routes, write_access
 from hinsight.formats.exporting import ExportFormat, write_names
 from hinsight.formats.names import NameReport, read_names
 from hinsight.formats.options import NameOptions
@@ -22,7 +22,7 @@ from hinsight.storage import graphs
 from hinsight_core.graph.building import name_changes
 from hinsight_core.graph.schema import Schema
 
-router = resource("Nodes")
+router = routes("Nodes")
 
 
 class NameQuery(NameOptions, WriteOptions, frozen=True):
@@ -62,7 +62,7 @@ class Erased(BaseModel):
     openapi_extra=takes_file({"nodes": [{"type": "movie", "id": "7", "name": "Skyfall"}]}),
 )
 async def upload_names(
-    service: CurrentService, request: Request, graph: GraphName, query: Annotated[NameQuery, Query()]
+    service: CurrentService, request: Request, graph: GraphName, query: Annotated[NameQuery, write_access(NameQuery)]
 ) -> object:
     """Set the names that replies show."""
 
@@ -73,7 +73,9 @@ async def upload_names(
 
 
 @router.get("/nodes")
-async def find_nodes(service: CurrentService, graph: GraphName, query: Annotated[SearchQuery, Query()]) -> NodesFound:
+async def find_nodes(
+    service: CurrentService, graph: GraphName, query: Annotated[SearchQuery, read_access(SearchQuery)]
+) -> NodesFound:
     """Find nodes by id or name. Exact matches come first, and then those with the most edges."""
     if query.type is not None:
         (await service.in_transaction(graphs.get, graph)).schema.check_node_type(query.type)
@@ -84,15 +86,17 @@ async def find_nodes(service: CurrentService, graph: GraphName, query: Annotated
 
 @router.get("/nodes/export", **GIVES_FILE)
 async def export_names(
-    service: CurrentService, graph: GraphName, query: Annotated[NameExportQuery, Query()]
+    service: CurrentService, graph: GraphName, query: Annotated[NameExportQuery, read_access(NameExportQuery)]
 ) -> Response:
     """Every name, as a file that uploads again."""
     _, revision, current = await service.snapshots.current(graph)
     return download(write_names(name_changes(current), query.format), f"{graph}-names", query.format, revision)
 
 
-@router.post("/nodes/delete")
-async def erase_nodes(service: CurrentService, graph: GraphName, body: Erasure) -> Erased:
+@router.post("/nodes/delete", dependencies=[write_access()])
+async def erase_nodes(
+    service: CurrentService, graph: GraphName, body: Annotated[Erasure, json_body(Erasure)]
+) -> Erased:
     """Erase nodes, with their names and edges, from every reply and export of every model."""
     purge_seconds = service.settings.purge_seconds
     revision = await service.in_database_thread(writes.erase, service.engine, graph, body.nodes, purge_seconds)

@@ -1,23 +1,28 @@
-"""Train the parts of a model."""
+"""The stages that train a model."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.schema import Hop
 from hinsight_core.hin2vec import training as hin2vec
+from hinsight_core.hin2vec.embedding import Embedding
 from hinsight_core.hin2vec.vectors import NodeVectors
 from hinsight_core.model.model import Model
 from hinsight_core.model.request import TrainingRequest
-from hinsight_core.model.vectors import index_embedding
+from hinsight_core.model.vectors import VectorSpace, index_embedding
 from hinsight_core.prep import fitting as prep
-from hinsight_core.progress import Training, between
+from hinsight_core.prep.model import PrepModel
+from hinsight_core.progress import Training, without_loss
 from hinsight_core.ranking import fitting as ranking
 from hinsight_core.ranking.evaluation import HopEvaluation
-from hinsight_core.ranking.holdout import hold_out
+from hinsight_core.ranking.holdout import Holdout, hold_out
+from hinsight_core.ranking.model import LinkModel
+from hinsight_core.stages import Runner, Stage, Threads, run
 
-_REHEARSAL_SHARE = 0.6  # Of the progress.
+Rng = np.random.Generator
 
 
 class Trained(NamedTuple):
@@ -25,40 +30,68 @@ class Trained(NamedTuple):
     evaluation: list[HopEvaluation] | None = None
 
 
-def train_model(graph: Graph, request: TrainingRequest, threads: int, live: Model | None = None) -> Training[Trained]:
-    """The new vectors are rotated onto those of the `live` model."""
+def train_model(
+    graph: Graph, request: TrainingRequest, threads: int, live: Model | None = None, runner: Runner | None = None
+) -> Training[Trained]:
+    """Train on `threads`, or else with `runner`. The new vectors are rotated onto those of the `live` model."""
     request.check(graph.schema)
     learned = graph.without(request.ignore_edge_types)
-    # A stream for each part, so that skipping one part does not change another.
-    vector_rng, prep_rng, links_rng = np.random.default_rng(request.seed).spawn(3)
-    vectors = relevance = links = rehearsal = None
-    if request.links:
-        hops = ranking.ranked_hops(learned, request.links)
-        rehearsal = yield from between(0, _REHEARSAL_SHARE, _rehearse(learned, hops, request, links_rng, threads))
+    size = sum(map(len, learned.nodes.values())), sum(map(learned.edge_count, learned.schema.relations))
+    hops = ranking.ranked_hops(learned, request.links) if request.links else []
+    split = Stage("split", _split, (learned, hops), 1, 1 << 30)
 
-    start, end = (_REHEARSAL_SHARE, 0.9) if rehearsal else (0, 1)
-    embedded, indexed = start + 0.6 * (end - start), start + 0.7 * (end - start)
+    def twice(name: str, fit: Callable[..., Any], config: Any, work: float) -> tuple[Stage, Stage]:
+        """Signals say nothing true of edges that they were fitted to, so a part is also fitted without some."""
+        memory = config.memory(*size).working
+        whole = Stage(name, fit, (learned, config), work, memory)
+        return whole, Stage(f"validation {name}", _fit_seen, (fit, split, config), 0.9 * work, memory)
+
+    vectors = seen_vectors = relevance = seen_relevance = None
     if request.hin2vec:
-        embedding = yield from between(start, embedded, hin2vec.train(learned, request.hin2vec, vector_rng, threads))
+        embedding, seen_vectors = twice("hin2vec", hin2vec.train, request.hin2vec, 16)
         previous = (live.vectors, live.graph) if live and live.vectors else None
-        vectors = yield from between(embedded, indexed, index_embedding(learned, embedding, threads, previous))
+        vectors = Stage("index", _index, (learned, embedding, previous), 4, embedding.working_bytes)
     if request.prep:
-        relevance = yield from between(indexed, end, prep.fit(learned, request.prep, prep_rng, threads))
-    if rehearsal:
-        served = NodeVectors(vectors.embedding, learned) if vectors else None
-        links = yield from between(end, 1, ranking.refit(learned, rehearsal, served, relevance, links_rng, threads))
-    return Trained(Model(graph, vectors, relevance, links), rehearsal.evaluation if rehearsal else None)
+        relevance, seen_relevance = twice("prep", prep.fit, request.prep, 8)
+    validation = rankers = None
+    if request.links:
+        validation = Stage("validate", _validate, (split, hops, seen_vectors, seen_relevance), 36, 1 << 30)
+        rankers = Stage("refit", _refit, (learned, validation, vectors, relevance), 10, 1 << 30)
+
+    wanted = [stage for stage in (vectors, relevance, rankers, validation) if stage]
+    results: dict[Any, Any] = yield from run(wanted, request.seed, runner or Threads(threads))
+    model = Model(graph, results.get(vectors), results.get(relevance), results.get(rankers))
+    return Trained(model, results[validation].evaluation if validation else None)
 
 
-def _rehearse(
-    graph: Graph, hops: list[Hop], request: TrainingRequest, rng: np.random.Generator, threads: int
+def _split(graph: Graph, hops: list[Hop], rng: Rng, threads: int) -> Holdout:
+    return hold_out(graph, {hop.edge_type for hop in hops}, rng)
+
+
+def _fit_seen(fit: Callable[..., Training[Any]], split: Holdout, config: Any, rng: Rng, threads: int) -> Training[Any]:
+    return without_loss(fit(split.seen, config, rng, threads))
+
+
+def _index(
+    graph: Graph, embedding: Embedding, previous: tuple[VectorSpace, Graph] | None, rng: Rng, threads: int
+) -> Training[VectorSpace]:
+    return index_embedding(graph, embedding, threads, previous)
+
+
+def _validate(
+    split: Holdout, hops: list[Hop], embedding: Embedding | None, relevance: PrepModel | None, rng: Rng, threads: int
 ) -> Training[ranking.Rehearsal]:
-    """Signals say nothing true of the edges that they were fitted to, so every part is first trained without some."""
-    holdout = hold_out(graph, {hop.edge_type for hop in hops}, rng)
-    vectors = relevance = None
-    if request.hin2vec:
-        embedding = yield from between(0, 0.25, hin2vec.train(holdout.seen, request.hin2vec, rng, threads))
-        vectors = NodeVectors(embedding, holdout.seen)
-    if request.prep:
-        relevance = yield from between(0.25, 0.4, prep.fit(holdout.seen, request.prep, rng, threads))
-    return (yield from between(0.4, 1, ranking.rehearse(holdout, hops, vectors, relevance, rng, threads)))
+    vectors = NodeVectors(embedding, split.seen) if embedding else None
+    return ranking.rehearse(split, hops, vectors, relevance, rng, threads)
+
+
+def _refit(
+    graph: Graph,
+    validation: ranking.Rehearsal,
+    space: VectorSpace | None,
+    relevance: PrepModel | None,
+    rng: Rng,
+    threads: int,
+) -> Training[LinkModel]:
+    vectors = NodeVectors(space.embedding, graph) if space else None
+    return ranking.refit(graph, validation._replace(factors=dict(validation.factors)), vectors, relevance, rng, threads)

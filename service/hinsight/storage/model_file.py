@@ -12,7 +12,7 @@ from hinsight_core.arrays import pack, unpack
 from hinsight_core.errors import Conflict
 from hinsight_core.model.model import Model
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _HEADER = struct.Struct("<8sQQ")  # The mark, the format version and the length of the manifest.
 _MARK = b"hinsight"

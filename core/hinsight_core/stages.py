@@ -28,6 +28,11 @@ class Stage:
     inputs: tuple[Any, ...]
     work: float  # Its time beside the other stages', which sets its share of the progress and of the threads.
     working_bytes: int = 0
+    alone: bool = False  # Whether it goes first, with all threads, as much else waits for it.
+
+    @property
+    def runs_alone(self) -> bool:
+        return self.alone or 2 * self.working_bytes > SIDE_BY_SIDE_BYTES
 
     @property
     def needs(self) -> list["Stage"]:
@@ -132,14 +137,13 @@ class Threads:
 
     def _startable(self, ready: list[Stage], running: dict[Stage, int]) -> Iterator[tuple[Stage, int]]:
         """Add stages to `running`, the largest first, while there are threads and memory for them."""
-        ready.sort(key=lambda stage: -stage.work)
+        ready.sort(key=lambda stage: (not stage.runs_alone, -stage.work))
         whole = sum(stage.work for stage in (*ready, *running))
         for stage in ready[: self.count]:
-            is_alone = 2 * stage.working_bytes > SIDE_BY_SIDE_BYTES
-            threads = self.count if is_alone else max(round(self.count * stage.work / whole), 1)
+            threads = self.count if stage.runs_alone else max(round(self.count * stage.work / whole), 1)
             free = self.count - sum(running.values())
             # Starting on a few spare threads would leave the others idle once they come free.
-            if 2 * free <= threads or (is_alone and running):
+            if 2 * free <= threads or (stage.runs_alone and running):
                 return
             if running and sum(each.working_bytes for each in (stage, *running)) > SIDE_BY_SIDE_BYTES:
                 return

@@ -38,7 +38,7 @@ def train_model(
     learned = graph.without(request.ignore_edge_types)
     size = sum(map(len, learned.nodes.values())), sum(map(learned.edge_count, learned.schema.relations))
     hops = ranking.ranked_hops(learned, request.links) if request.links else []
-    split = Stage("split", _split, (learned, hops), 1, 1 << 30)
+    split = Stage("split", _split, (learned, hops), 1, alone=True)
 
     def twice(name: str, fit: Callable[..., Any], config: Any, work: float) -> tuple[Stage, Stage]:
         """Signals say nothing true of edges that they were fitted to, so a part is also fitted without some."""
@@ -55,8 +55,8 @@ def train_model(
         relevance, seen_relevance = twice("prep", prep.fit, request.prep, 8)
     validation = rankers = None
     if request.links:
-        validation = Stage("validate", _validate, (split, hops, seen_vectors, seen_relevance), 36, 1 << 30)
-        rankers = Stage("refit", _refit, (learned, validation, vectors, relevance), 10, 1 << 30)
+        validation = Stage("validate", _validate, (split, hops, seen_vectors, seen_relevance), 36, alone=True)
+        rankers = Stage("refit", _refit, (learned, validation, vectors, relevance), 10, alone=True)
 
     wanted = [stage for stage in (vectors, relevance, rankers, validation) if stage]
     results: dict[Any, Any] = yield from run(wanted, request.seed, runner or Threads(threads))

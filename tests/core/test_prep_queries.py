@@ -7,9 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from hinsight_core.errors import InvalidInput, NotQuick
+from hinsight_core.errors import InvalidInput
 from hinsight_core.graph.metapath import parse_metapath
 from hinsight_core.graph.nodes import Node
+from hinsight_core.prep.counts import MOST_STEPS, STEP_SECONDS, Budget, Counter
 from hinsight_core.prep.queries import PrepQueries, Scoring
 from hinsight_core.prep.simrank import DECAY
 from hinsight_core.selection import Selection, best
@@ -103,6 +104,7 @@ def test_related_equals_brute_force(shop, measure):
         selections += [Selection(5, rows[:1], rows[:4]), Selection(70, rows[5:6], rows[3:]), Selection(3, rows)]
         for source, selection in product((0, len(scores) - 1), selections):
             eligible = selection.eligible(len(rows))
+            eligible = eligible[scores[source, eligible] > 0]
             expected = best(eligible, scores[source, eligible], selection.size)
             ranked = queries.related(Node("user", source), node_type, selection, scoring)
             assert_array_equal(ranked.rows, expected.rows)
@@ -198,10 +200,11 @@ def test_a_graph_of_one_edge_answers(edge):
     queries = fitted(graph_of([edge], lone=["a:lone"]))
     if edge[0] != edge[2]:
         assert (ask(queries, edge[0], edge[2], explain=True).score > 0) == (len(edge) == 3)
+    lone = np.array([queries.graph.node("a:lone").row], np.int32)
     for measure in ("prep", "pathcount", "simrank"):
         assert ask(queries, "a:1", "a:lone", measure, explain=True)[::2] == (0, [])
-        ranked = queries.related(queries.graph.node("a:lone"), "a", Selection(1), Scoring(measure))
-        assert len(ranked.rows) == 1
+        ranked = queries.related(queries.graph.node("a:lone"), "a", Selection(5, lone), Scoring(measure))
+        assert len(ranked.rows) == 0
     assert queries.describe()
 
 
@@ -221,22 +224,32 @@ def test_what_cannot_be_scored_says_what_to_do(shop, query, message):
         ask(shop, *query)
 
 
-def test_a_hub_is_fitted_and_answered_and_long_work_is_put_off_or_refused():
+def test_a_hub_is_fitted_and_answered_and_long_work_is_foreseen_or_refused():
     edges = [(f"user:{user}", "lives_in", "city:big") for user in range(100_000)]
     queries = fitted(graph_of([*edges, ("user:0", "lives_in", "city:small"), ("user:5", "lives_in", "city:small")]))
     assert queries.model.by_types["user", "user"].connected_pairs[0] == pytest.approx(100_000**2 / 2, rel=0.01)
-    assert ask(queries, "user:1", "user:2", hurry=True).score > 0
+    assert ask(queries, "user:1", "user:2").score > 0
     first, rest = queries.graph.node("user:0"), Selection(2, np.zeros(1, np.int32))
     assert queries.graph.nodes["user"].ids(queries.related(first, "user", rest, Scoring()).rows) == ["5", "1"]
 
     longest = Scoring("pathsim", parse_metapath(queries.graph.schema, "user" + "-city-user" * 4))
-    with pytest.raises(NotQuick):
-        queries.related(first, "user", rest, Scoring(), hurry=True)
-    with pytest.raises(NotQuick):
-        queries.relevance(first, Node("user", 1), longest, hurry=True)
+    second = Node("user", 1)
+    assert queries.relevance_cost(first, second, Scoring()) < 1e-4
+    assert queries.related_cost(first, "user", rest, Scoring()) > 100_000 * STEP_SECONDS
+    assert queries.relevance_cost(first, second, longest) > 400_000 * STEP_SECONDS
+    assert queries.related_cost(first, "user", rest, Scoring("simrank")) > MOST_STEPS * STEP_SECONDS
     assert 0.99 < queries.relevance(first, Node("user", 1), longest).score <= 1
     with pytest.raises(InvalidInput, match="over 2,000,000,000 steps"):
         queries.related(first, "user", rest, Scoring("simrank"))
+
+
+@pytest.mark.parametrize("text", ["user-item", "user-item-user", "item-brand-item-user", "user-user-item-user-item"])
+def test_the_steps_of_counting_are_foreseen_within_a_small_factor(shop, text):
+    counter = Counter(shop.graph, [parse_metapath(shop.graph.schema, text)])
+    sources, targets = np.random.default_rng(0).integers(80, size=(2, 200), dtype=np.int32)
+    budget = Budget(MOST_STEPS)
+    counter.between(sources, targets, budget)
+    assert 1 / 3 < counter.steps_between(sources, targets) / (MOST_STEPS - budget.left + 40 * len(sources)) < 3
 
 
 def test_a_walk_past_the_budget_is_refused(shop, monkeypatch):

@@ -12,8 +12,8 @@ from hinsight_core.graph.counting import Routes, count_walks
 from hinsight_core.graph.enumeration import metapaths_between
 from hinsight_core.graph.instances import strongest_paths
 from hinsight_core.graph.metapath import parse_metapath
+from hinsight_core.graph.path_sums import PathSums, walk_ends
 from hinsight_core.graph.schema import Relation, Schema
-from hinsight_core.graph.sweeping import Sweep, walk_ends
 from hinsight_core.graph.walking import UNLIMITED, most_rows, reach, scratch_for
 from tests.graphs import graph_of, planted_edges, small_graphs
 from tests.walks import all_pairs, count_matrix, graphs_with_metapath, listed_walks
@@ -79,7 +79,7 @@ def test_counts_match_listed_walks_in_any_order_of_pairs(case):
     sources, targets = all_pairs(graph, metapath.source_type, metapath.target_type)
     for order in (np.arange(len(sources)), np.argsort(targets, kind="stable")):
         assert_array_equal(counted(graph, metapath, sources[order], targets[order])[0], expected.ravel()[order])
-    assert_array_equal(Sweep(graph).along(metapath.hops), expected.sum(axis=1))
+    assert_array_equal(PathSums(graph).along(metapath.hops), expected.sum(axis=1))
 
 
 def test_counting_goes_round_a_hub_and_stops_at_its_budget():
@@ -99,13 +99,13 @@ def test_numbered_walks_are_every_walk_once(case):
     walks = [w for row in range(len(graph.nodes[metapath.source_type])) for w in listed_walks(graph, metapath, row)]
     rows = np.array([walk[0] for walk in walks], np.int32)
     ranks = (np.arange(len(rows)) - rows.searchsorted(rows)).astype(float)
-    assert walk_ends(Sweep(graph), metapath, rows, ranks).tolist() == [walk[-1] for walk in walks]
+    assert walk_ends(PathSums(graph), metapath, rows, ranks).tolist() == [walk[-1] for walk in walks]
 
 
 def test_random_walks_are_equally_likely():
     graph = graph_of(planted_edges(users=20, items=12))
     metapath = parse_metapath(graph.schema, "user-item-user-item")
-    ends = walk_ends(Sweep(graph), metapath, np.zeros(50_000, np.int32), np.random.default_rng(0))
+    ends = walk_ends(PathSums(graph), metapath, np.zeros(50_000, np.int32), np.random.default_rng(0))
     expected = Counter(walk[-1] for walk in listed_walks(graph, metapath, 0))
     for row, count in expected.items():
         assert np.mean(ends == row) == pytest.approx(count / expected.total(), abs=0.006)

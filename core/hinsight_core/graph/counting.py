@@ -7,13 +7,15 @@ import numpy as np
 
 from hinsight_core.arrays import Doubles, Ints
 from hinsight_core.compiled import inlined, kernel
-from hinsight_core.graph.adjacency import Adjacency, walked
-from hinsight_core.graph.borrowing import borrowed
+from hinsight_core.graph.adjacency import Adjacency, degree, walked
 from hinsight_core.graph.metapath import MOST_HOPS, MetaPath
-from hinsight_core.graph.walking import UNLIMITED, Scratch, advance, push, steps_ahead
+from hinsight_core.graph.walking import ROW_STEPS, UNLIMITED, Scratch, advance, push, steps_ahead
+from hinsight_core.intrinsics.borrowing import borrowed
 
 MEETING_STEPS = 40  # What it takes to set out from both ends, however few edges there are.
 _FEWEST_SHARED = 4
+_PROBES = 8  # The rows of a frontier that an estimate reads.
+_PROBED_PAIRS = 32
 
 
 class Routes(NamedTuple):
@@ -129,3 +131,58 @@ def _spread(scratch: Scratch, side: int, count: int, factor: float) -> None:
     """Lay a frontier out by row, or with `factor` 0 clear it away again."""
     for at in range(count):
         scratch.sums[scratch.rows[side, at]] = factor * scratch.values[side, at]
+
+
+@kernel
+def estimate_steps(adjacency: Adjacency, routes: Routes, sources: Ints, targets: Ints) -> float:
+    """About what `count_walks` takes or, with no `targets`, whole walks from `sources`. It reads only a few rows."""
+    adjacency, routes = borrowed(adjacency), borrowed(routes)
+    near, far, probes = np.zeros(MOST_HOPS + 1), np.zeros(MOST_HOPS + 1), np.empty((2, _PROBES), np.int32)
+    stride, total = len(sources) // _PROBED_PAIRS + 1, 0.0
+    for pair in range(0, len(sources), stride):
+        run = 1
+        while run < len(sources) - pair and sources[pair + run] == sources[pair]:
+            run += 1
+        for route in range(len(routes.lengths)):
+            length = routes.lengths[route]
+            hops, reverses = routes.hops[route, :length], routes.reverses[route, :length]
+            _probe(adjacency, hops, reverses, sources[pair], probes, near)
+            steps = near[length]
+            if len(targets):
+                _probe(adjacency, reverses[::-1], hops[::-1], targets[pair], probes, far)
+                steps /= run if run >= _FEWEST_SHARED else 1
+                for split in range(length):
+                    steps = min(steps, near[split] + far[length - split])
+            total += (MEETING_STEPS + steps) * min(stride, len(sources) - pair)
+    return total
+
+
+@inlined
+def _probe(adjacency: Adjacency, hops: Ints, reverses: Ints, row: int, probes: Ints, steps: Doubles) -> None:
+    """Set `steps[n]` to about what the first n hops from `row` take, by following a few walks."""
+    probes[0, 0], count, frontier = row, 1, 1.0
+    for at in range(len(hops)):
+        hop, edges, found, each = hops[at], 0, 0, _PROBES // max(count, 1)
+        for probe in range(count):
+            edges += degree(adjacency, hop, probes[at % 2, probe])
+            targets = walked(adjacency, hop, probes[at % 2, probe])[0]
+            taken = min(each, len(targets))
+            for part in range(taken):
+                # The golden ratio spreads the choices of different probes over their rows.
+                place = (part + (0.5 + 0.618 * probe) % 1) / taken
+                probes[1 - at % 2, found] = targets[int(place * len(targets))]
+                found += 1
+        followed = frontier * edges / max(count, 1)
+        built_edges, built_rows = _built_size(adjacency, hop)[0], _built_size(adjacency, reverses[at])[1]
+        followed = min(followed, max(built_edges, edges)) if built_edges else followed
+        steps[at + 1] = steps[at] + ROW_STEPS * frontier + followed
+        frontier, count = min(followed, max(built_rows, edges)) if built_rows else followed, found
+
+
+@inlined
+def _built_size(adjacency: Adjacency, hop: int) -> tuple[int, int]:
+    """The edges and the source rows that `hop` was built with."""
+    if 2 * hop + 1 >= len(adjacency.first_row):
+        return 0, 0
+    first, end = adjacency.first_row[2 * hop], adjacency.first_row[2 * hop + 1]
+    return adjacency.starts[end] - adjacency.starts[first], end - first

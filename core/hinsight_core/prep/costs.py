@@ -6,8 +6,8 @@ from hinsight_core.arrays import Doubles, Ints
 from hinsight_core.graph.counting import MEETING_STEPS
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.metapath import MetaPath
+from hinsight_core.graph.path_sums import PathSums
 from hinsight_core.graph.schema import Hop
-from hinsight_core.graph.sweeping import Sweep
 from hinsight_core.graph.walking import ROW_STEPS
 from hinsight_core.prep.counts import ways
 
@@ -17,7 +17,7 @@ class Costs:
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self.walks = Sweep(graph)
+        self.walks = PathSums(graph)
         self._whole_steps: dict[int, int] = {}
 
     def of_pairs(self, metapath: MetaPath, sources: Ints, targets: Ints) -> Doubles:

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hinsight_core.arrays import Doubles, Ints
+from hinsight_core.arrays import NO_ROWS, Doubles, Ints
 from hinsight_core.compiled import kernel
-from hinsight_core.errors import InvalidInput, NotQuick
+from hinsight_core.errors import InvalidInput
 from hinsight_core.graph.adjacency import Adjacency
-from hinsight_core.graph.counting import Routes, count_walks
+from hinsight_core.graph.counting import Routes, count_walks, estimate_steps
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.metapath import MetaPath
 from hinsight_core.graph.schema import Schema
 from hinsight_core.graph.walking import UNLIMITED, Scratch, most_rows, push, scratch_for
 
-QUICK_STEPS = 300_000
+STEP_SECONDS = 2.5e-9
 MOST_STEPS = 2_000_000_000
 
 _ONE = np.ones(1)
@@ -28,14 +28,11 @@ class Budget:
 
     def spend(self, steps: int) -> None:
         self.left -= steps
-        if self.left >= 0:
-            return
-        if self.steps == QUICK_STEPS:
-            raise NotQuick
-        raise InvalidInput(
-            f"This query would take over {self.steps:,} steps along edges. Ask about fewer pairs or candidates at "
-            "once, or use a single, shorter meta-path."
-        )
+        if self.left < 0:
+            raise InvalidInput(
+                f"This query would take over {self.steps:,} steps along edges. Ask about fewer pairs or candidates at "
+                "once, or use a single, shorter meta-path."
+            )
 
 
 def as_built(adjacency: Adjacency) -> Adjacency:
@@ -69,6 +66,14 @@ class Counter:
         counts, scratch = np.zeros((len(sources), len(self.metapaths))), scratch_for(self._most_rows)
         budget.spend(count_walks(self.graph.adjacency, self.routes, sources, targets, scratch, budget.left, counts))
         return counts
+
+    def steps_between(self, sources: Ints, targets: Ints) -> float:
+        """An estimate for `between`."""
+        return estimate_steps(self.graph.adjacency, self.routes, sources, targets)
+
+    def steps_around(self, source: int) -> float:
+        """An estimate for `around`."""
+        return estimate_steps(self.graph.adjacency, self.routes, np.array([source], np.int32), NO_ROWS)
 
     def around(self, source: int, budget: Budget) -> tuple[Ints, Doubles]:
         """The rows that some walk from `source` reaches, in no set order, and their counts: (rows, meta-paths)."""

@@ -12,13 +12,15 @@ from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.metapath import MetaPath
 from hinsight_core.prep.baselines import normalised
 from hinsight_core.prep.config import Measure, Weighting
-from hinsight_core.prep.counts import QUICK_STEPS, Budget, Counter, Cycles, is_round_trip
+from hinsight_core.prep.counts import Budget, Counter, Cycles, is_round_trip
 from hinsight_core.prep.discovery import standard
 from hinsight_core.prep.model import PairModel, PrepModel
 from hinsight_core.prep.patterns import Chooser, assign
-from hinsight_core.prep.simrank import simrank, simrank_weights
+from hinsight_core.prep.simrank import NODES_FOR_WEIGHTS, simrank, simrank_steps, simrank_weights
 from hinsight_core.prep.visibility import Visibilities
 
+_TERM_STEPS = 2
+_PROBED_ROWS = 8
 _CONDITIONS = {
     "pathsim": "a meta-path whose second half retraces its first, such as user-movie-user",
     "joinsim": "a meta-path whose second half retraces its first, such as user-movie-user",
@@ -45,6 +47,10 @@ class Terms:
     def contributions(self, sources: Ints, targets: Ints, counts: Doubles, budget: Budget) -> Doubles:
         """(pairs, meta-paths), like `counts`."""
         return counts * self.weights
+
+    def steps(self, nodes: int, pairs: int, counting: float) -> float:
+        """About what it takes to score `pairs` among `nodes`, where counting their paths takes `counting`."""
+        return counting + _TERM_STEPS * pairs * len(self.weights)
 
 
 class PrepTerms(Terms):
@@ -91,12 +97,34 @@ class CycleTerms(Terms):
                 values[joined, column] = normalised(self._measure, counts[joined, column], *ends)
         return values * self.weights
 
+    def steps(self, nodes: int, pairs: int, counting: float) -> float:
+        """Each node's own cycles are counted too."""
+        rows = len(self.counter.graph.nodes[self.counter.metapaths[0].source_type])
+        some = np.arange(0, rows, rows // _PROBED_ROWS + 1, dtype=np.int32)
+        each = self.counter.steps_between(some, some) / len(some)
+        return super().steps(nodes, pairs, counting) + nodes * (64 + min(each, counting))
+
 
 class SimRankTerms(Terms):
     needs_a_path = False
 
+    def __init__(
+        self, graph: Graph, metapaths: Sequence[MetaPath], known: dict[str, Doubles], weighting: Weighting
+    ) -> None:
+        """`known` holds the weights by weighting. If it is empty, the first query fills it for the model's life."""
+        super().__init__(graph, metapaths, np.ones(len(metapaths)))
+        self._known, self._weighting = known, weighting
+
     def contributions(self, sources: Ints, targets: Ints, counts: Doubles, budget: Budget) -> Doubles:
-        return simrank(self.counter, sources, targets, budget) * self.weights
+        values = simrank(self.counter, sources, targets, budget)
+        if not self._known:
+            self._known.update(simrank_weights(self.counter.graph, self.counter.metapaths))
+        return values * self._known[self._weighting]
+
+    def steps(self, nodes: int, pairs: int, counting: float) -> float:
+        if not self._known:
+            nodes, pairs = nodes + NODES_FOR_WEIGHTS, pairs + NODES_FOR_WEIGHTS**2 // 2
+        return simrank_steps(self.counter.metapaths, nodes, pairs)
 
 
 def terms_for(
@@ -104,8 +132,7 @@ def terms_for(
     graph: Graph,
     types: tuple[str, str],
     scoring: Scoring,
-    known_simrank_weights: dict[str, dict[str, Doubles]],
-    budget: Budget,
+    known_weights: dict[str, dict[str, Doubles]],
 ) -> Terms:
     """How to score pairs of `types`, or an error that says why they cannot be."""
     measure = scoring.measure
@@ -135,10 +162,7 @@ def terms_for(
         return PrepTerms(graph, pair, types[0], only)
     metapaths = _leaving(graph, pair, types[0])
     if measure == "simrank":
-        if types[0] not in known_simrank_weights:
-            budget.spend(QUICK_STEPS + 1)
-            known_simrank_weights[types[0]] = simrank_weights(graph, metapaths)
-        return _baseline(graph, measure, metapaths, known_simrank_weights[types[0]][scoring.weighting])
+        return SimRankTerms(graph, metapaths, known_weights.setdefault(types[0], {}), scoring.weighting)
     defined = [column for column, metapath in enumerate(metapaths) if _is_defined(graph, measure, metapath)]
     if not defined:
         raise InvalidInput(
@@ -152,7 +176,9 @@ def terms_for(
 def _baseline(graph: Graph, measure: Measure, metapaths: Sequence[MetaPath], weights: Doubles) -> Terms:
     if measure in ("pathsim", "joinsim"):
         return CycleTerms(graph, metapaths, weights, measure)
-    return (SimRankTerms if measure == "simrank" else Terms)(graph, metapaths, weights)
+    if measure == "simrank":
+        return SimRankTerms(graph, metapaths, {"sd": weights}, "sd")
+    return Terms(graph, metapaths, weights)
 
 
 def _is_defined(graph: Graph, measure: Measure, metapath: MetaPath) -> bool:

@@ -6,11 +6,10 @@ import numpy as np
 
 from hinsight_core.arrays import Doubles, Ints
 from hinsight_core.compiled import kernel
-from hinsight_core.errors import NotQuick
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.instances import ConcretePath, strongest_paths
 from hinsight_core.graph.nodes import Node
-from hinsight_core.prep.counts import MOST_STEPS, QUICK_STEPS, Budget
+from hinsight_core.prep.counts import MOST_STEPS, STEP_SECONDS, Budget
 from hinsight_core.prep.description import FittedPair, Visibility, describe
 from hinsight_core.prep.measures import Scoring, Terms, terms_for
 from hinsight_core.prep.model import PrepModel
@@ -24,6 +23,9 @@ _FEW_CANDIDATES = 64
 _EXPLAINED_METAPATHS = 6
 _PATHS_PER_METAPATH = 5
 _MOST_PATHS = 10
+_EXPLAINING_STEPS = 1_500_000
+_EXPLAINING_FACTOR = 30  # Listing an edge takes this many times as long as counting along it.
+_REACHED_STEPS = 16
 
 
 class Term(NamedTuple):
@@ -39,10 +41,7 @@ class Relevance(NamedTuple):
 
 
 class PrepQueries:
-    """Costs nothing to build, and may be called from several threads.
-
-    With `hurry`, a query raises `NotQuick` rather than take over a millisecond or so.
-    """
+    """Costs nothing to build, and may be called from several threads. Each `_cost` is a query's seconds, roughly."""
 
     def __init__(self, model: PrepModel, graph: Graph, previous: "PrepQueries | None" = None) -> None:
         self.model = model
@@ -52,13 +51,8 @@ class PrepQueries:
         if previous is not None and previous.model is model:
             self._simrank_weights = previous._simrank_weights
 
-    def relevance(
-        self, source: Node, target: Node, scoring: Scoring, explain: bool = False, hurry: bool = False
-    ) -> Relevance:
-        budget = Budget(QUICK_STEPS if hurry else MOST_STEPS)
-        terms = self._terms_for(source.type, target.type, scoring, budget)
-        if explain and hurry:
-            raise NotQuick
+    def relevance(self, source: Node, target: Node, scoring: Scoring, explain: bool = False) -> Relevance:
+        terms, budget = self._terms_for(source.type, target.type, scoring), Budget(MOST_STEPS)
         sources, targets = np.array([source.row], np.int32), np.array([target.row], np.int32)
         counts = terms.counter.between(sources, targets, budget)
         contributions = terms.contributions(sources, targets, counts, budget)
@@ -73,33 +67,48 @@ class PrepQueries:
 
     def scores(self, source_type: str, target_type: str, sources: Ints, targets: Ints, scoring: Scoring) -> Doubles:
         """The score of each pair. Pairs that follow each other with one source share the work."""
-        budget = Budget(MOST_STEPS)
-        return _scores(self._terms_for(source_type, target_type, scoring, budget), sources, targets, budget)
+        return _scores(self._terms_for(source_type, target_type, scoring), sources, targets, Budget(MOST_STEPS))
 
-    def related(
-        self, node: Node, node_type: str, selection: Selection, scoring: Scoring, hurry: bool = False
-    ) -> Ranked:
-        """The best of `node_type` for `node`. Where too few score above 0, the lowest other rows fill the list."""
-        budget = Budget(QUICK_STEPS if hurry else MOST_STEPS)
-        terms = self._terms_for(node.type, node_type, scoring, budget)
+    def related(self, node: Node, node_type: str, selection: Selection, scoring: Scoring, _: bool = False) -> Ranked:
+        """The best of `node_type` for `node`, among those that score above 0."""
+        terms, budget = self._terms_for(node.type, node_type, scoring), Budget(MOST_STEPS)
         row_count = len(self.graph.nodes[node_type])
-        most_eligible = selection.most_eligible(row_count)
-        if most_eligible <= _FEW_CANDIDATES or not terms.needs_a_path:
-            budget.spend(most_eligible)
+        if selection.most_eligible(row_count) <= _FEW_CANDIDATES or not terms.needs_a_path:
             rows = selection.eligible(row_count)
-            return best(rows, _scores(terms, np.full_like(rows, node.row), rows, budget), selection.size)
-        rows, counts = terms.counter.around(node.row, budget)
-        scores = _totals(terms.contributions(np.full_like(rows, node.row), rows, counts, budget))
-        places = selection.places(rows)
-        ranked = best(rows[places], scores[places], selection.size)
-        found = ranked.rows[ranked.scores > 0]
-        if len(found) == selection.size:
-            return ranked
-        budget.spend(most_eligible)
-        rest = np.setdiff1d(selection.eligible(row_count)[: selection.size], found)[: selection.size - len(found)]
-        scores = np.zeros(len(found) + len(rest))
-        scores[: len(found)] = ranked.scores[: len(found)]
-        return Ranked(np.concatenate([found, rest]), scores)
+            scores = _scores(terms, np.full_like(rows, node.row), rows, budget)
+        else:
+            rows, counts = terms.counter.around(node.row, budget)
+            places = selection.places(rows)
+            rows = rows[places]
+            scores = _totals(terms.contributions(np.full_like(rows, node.row), rows, counts[places], budget))
+        ranked = best(rows, scores, selection.size)
+        found = np.count_nonzero(ranked.scores)
+        return Ranked(ranked.rows[:found], ranked.scores[:found])
+
+    def relevance_cost(self, source: Node, target: Node, scoring: Scoring, explain: bool = False) -> float:
+        terms = self._terms_for(source.type, target.type, scoring)
+        sources, targets = np.array([source.row], np.int32), np.array([target.row], np.int32)
+        counting = terms.counter.steps_between(sources, targets)
+        steps = terms.steps(2, 1, counting) + (0 if terms.needs_a_path else counting)
+        return STEP_SECONDS * (steps + (_EXPLAINING_STEPS + _EXPLAINING_FACTOR * counting if explain else 0))
+
+    def scores_cost(self, source_type: str, target_type: str, sources: Ints, targets: Ints, scoring: Scoring) -> float:
+        terms = self._terms_for(source_type, target_type, scoring)
+        counting = terms.counter.steps_between(sources, targets)
+        nodes = min(2 * len(sources), len(self.graph.nodes[source_type]))
+        return STEP_SECONDS * terms.steps(nodes, len(sources), counting)
+
+    def related_cost(self, node: Node, node_type: str, selection: Selection, scoring: Scoring) -> float:
+        terms, row_count = self._terms_for(node.type, node_type, scoring), len(self.graph.nodes[node_type])
+        scored = selection.most_eligible(row_count)
+        if scored <= _FEW_CANDIDATES:
+            rows = selection.eligible(row_count)
+            return self.scores_cost(node.type, node_type, np.full_like(rows, node.row), rows, scoring)
+        counting = terms.counter.steps_around(node.row)
+        if terms.needs_a_path:
+            counting += _REACHED_STEPS * min(row_count, counting)
+            scored = min(scored, int(counting) // _REACHED_STEPS)
+        return STEP_SECONDS * terms.steps(scored + 1, scored, counting)
 
     def visibility(self, node: Node) -> list[Visibility]:
         """One for each type that the node's own was fitted with."""
@@ -114,11 +123,11 @@ class PrepQueries:
     def describe(self) -> list[FittedPair]:
         return [describe(pair) for pair in self.model.pairs]
 
-    def _terms_for(self, source_type: str, target_type: str, scoring: Scoring, budget: Budget) -> Terms:
+    def _terms_for(self, source_type: str, target_type: str, scoring: Scoring) -> Terms:
         key = source_type, target_type, scoring
         terms = self._terms.get(key)
         if terms is None:
-            terms = terms_for(self.model, self.graph, key[:2], scoring, self._simrank_weights, budget)
+            terms = terms_for(self.model, self.graph, key[:2], scoring, self._simrank_weights)
             if len(self._terms) >= _MOST_KEPT_SCORINGS:
                 self._terms.clear()
             self._terms[key] = terms

@@ -7,7 +7,7 @@ import numpy as np
 
 from hinsight_core.arrays import NO_ROWS, Doubles, Ints
 from hinsight_core.graph.metapath import MetaPath
-from hinsight_core.graph.sweeping import walk_ends
+from hinsight_core.graph.path_sums import walk_ends
 from hinsight_core.graph.walking import UNLIMITED
 from hinsight_core.prep.costs import Costs, level
 from hinsight_core.prep.counts import Budget, Counter, is_round_trip, ways

@@ -12,10 +12,10 @@ import numpy as np
 from hinsight_core.arrays import Doubles, Ints, Longs
 from hinsight_core.compiled import inlined, kernel
 from hinsight_core.graph.adjacency import Adjacency, walked
-from hinsight_core.graph.borrowing import borrowed
 from hinsight_core.graph.counting import Routes
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.metapath import MetaPath
+from hinsight_core.intrinsics.borrowing import borrowed
 from hinsight_core.prep.baselines import weights_from
 from hinsight_core.prep.counts import Budget, Counter, as_built
 
@@ -25,23 +25,27 @@ MOVES = 16
 
 _HOP_STEPS = 8
 _PAIR_STEPS = 500
-_NODES_FOR_WEIGHTS = 256
+NODES_FOR_WEIGHTS = 256
 
 
 def simrank(counter: Counter, sources: Ints, targets: Ints, budget: Budget) -> Doubles:
     """(pairs, meta-paths)"""
     rows, places = np.unique(np.concatenate([sources, targets]), return_inverse=True)
-    for metapath in counter.metapaths:
-        budget.spend(len(rows) * WALKS * MOVES * len(metapath) * _HOP_STEPS + len(sources) * _PAIR_STEPS)
+    budget.spend(simrank_steps(counter.metapaths, len(rows), len(sources)))
     values = _estimates(counter, counter.graph.adjacency, rows, places.reshape(2, -1))
     values[sources == targets] = 1
     return values
 
 
+def simrank_steps(metapaths: Sequence[MetaPath], nodes: int, pairs: int) -> int:
+    """What it takes to score `pairs` among `nodes`. No degree matters, since a walk reads one edge of a row."""
+    return sum(nodes * WALKS * MOVES * len(metapath) * _HOP_STEPS + pairs * _PAIR_STEPS for metapath in metapaths)
+
+
 def simrank_weights(graph: Graph, metapaths: Sequence[MetaPath]) -> dict[str, Doubles]:
     """The Mean and SD weights, from all pairs among some nodes of the graph as it was built."""
     row_count = graph.nodes[metapaths[0].source_type].built
-    rows = np.random.default_rng(0).choice(row_count, min(row_count, _NODES_FOR_WEIGHTS), replace=False)
+    rows = np.random.default_rng(0).choice(row_count, min(row_count, NODES_FOR_WEIGHTS), replace=False)
     pairs = np.array(np.triu_indices(len(rows), 1))
     values = _estimates(Counter(graph, metapaths), as_built(graph.adjacency), rows.astype(np.int32), pairs)
     # Where no two walks met, the measure is taken to be just too small to see.

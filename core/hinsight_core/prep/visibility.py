@@ -9,10 +9,10 @@ import numpy as np
 from hinsight_core.arrays import Doubles, Ints
 from hinsight_core.compiled import inlined, kernel
 from hinsight_core.graph.adjacency import Adjacency, degree, offsets_of, walked
-from hinsight_core.graph.borrowing import borrowed
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.metapath import MetaPath
-from hinsight_core.graph.sweeping import Sweep
+from hinsight_core.graph.path_sums import PathSums
+from hinsight_core.intrinsics.borrowing import borrowed
 from hinsight_core.prep.config import PrepConfig
 from hinsight_core.prep.counts import Budget, as_built, ways
 from hinsight_core.prep.model import Side
@@ -41,7 +41,7 @@ def fit_visibility(
     values = [np.full(size, max(1, pair_ends / size) if config.visibility else 1.0) for size in sizes]
     objective: list[float] = []
     while True:
-        sweeps = [Sweep(graph, 1 / each) for each in values[::-1]]
+        sweeps = [PathSums(graph, 1 / each) for each in values[::-1]]
         seen = [[_summed(sweep, each) for each in side] for sweep, side in zip(sweeps, outward, strict=True)]
         if len(outward) == 1:
             for column, each in enumerate(outward[0]):
@@ -62,7 +62,7 @@ def fit_visibility(
     return VisibilityFit(tuple(sides), total, masses, rates, objective)
 
 
-def _summed(sweep: Sweep, metapaths: Sequence[MetaPath]) -> Doubles:
+def _summed(sweep: PathSums, metapaths: Sequence[MetaPath]) -> Doubles:
     return reduce(np.add, (sweep.along(metapath.hops) for metapath in metapaths))
 
 
@@ -72,7 +72,7 @@ def _updated(values: Doubles, seen: Sequence[Doubles], rates: Doubles, pair_ends
     return values * float(max(pair_ends / values.sum(), 1 / values.min()))
 
 
-def _side(values: Doubles, sweep: Sweep, outward: Sequence[Sequence[MetaPath]], rates: Doubles | None) -> Side:
+def _side(values: Doubles, sweep: PathSums, outward: Sequence[Sequence[MetaPath]], rates: Doubles | None) -> Side:
     by_hop: dict[int, Doubles] = {}
     for rate, each in zip(rates, outward, strict=True) if rates is not None else ():
         for way in each:

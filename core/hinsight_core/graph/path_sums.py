@@ -5,13 +5,13 @@ import numpy as np
 from hinsight_core.arrays import Doubles, Ints, Longs
 from hinsight_core.compiled import kernel
 from hinsight_core.graph.adjacency import Adjacency, walked
-from hinsight_core.graph.borrowing import borrowed
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.metapath import MetaPath
 from hinsight_core.graph.schema import Hop
+from hinsight_core.intrinsics.borrowing import borrowed
 
 
-class Sweep:
+class PathSums:
     """Sums of `values` over the ends of each row's walks. Meta-paths that end alike share the work."""
 
     def __init__(self, graph: Graph, values: Doubles | None = None) -> None:
@@ -42,7 +42,7 @@ def _pull(adjacency: Adjacency, hop: int, values: Doubles, sums: Doubles) -> Non
         sums[row] = total
 
 
-def walk_ends(walks: Sweep, metapath: MetaPath, rows: Ints, draws: Doubles | np.random.Generator) -> Ints:
+def walk_ends(walks: PathSums, metapath: MetaPath, rows: Ints, draws: Doubles | np.random.Generator) -> Ints:
     """Where one walk from each of `rows` ends. `walks` counts walks, and every row has at least one.
 
     `draws` numbers the wanted walk among those of its row, or is a generator that picks one with equal chances.

@@ -2,18 +2,35 @@
 
 `hits` is (rankings, places): whether the item in each place, best first, is one that was wanted. A short ranking is
 padded with False. `wanted` is (rankings,): how many items were wanted, ranked or not, and at least 1.
-Each function returns the mean over the rankings.
+A function returns the mean over the rankings, unless its name says `each`.
 """
 
 import numpy as np
 
-from hinsight_core.arrays import Bools, Ints, Longs
+from hinsight_core.arrays import Bools, Doubles, Ints, Longs
+
+_NORMAL_95 = 1.96
+
+
+def ndcg_each(hits: Bools, wanted: Ints | Longs, k: int) -> Doubles:
+    discounts = 1 / np.log2(np.arange(2, k + 2))
+    gains = hits[:, :k] @ discounts[: hits.shape[1]]
+    return np.asarray(gains / np.cumsum(discounts)[np.minimum(wanted, k) - 1])
 
 
 def ndcg_at(hits: Bools, wanted: Ints | Longs, k: int) -> float:
-    discounts = 1 / np.log2(np.arange(2, k + 2))
-    gains = hits[:, :k] @ discounts[: hits.shape[1]]
-    return float(np.mean(gains / np.cumsum(discounts)[np.minimum(wanted, k) - 1]))
+    return float(np.mean(ndcg_each(hits, wanted, k)))
+
+
+def interval(values: Doubles, lowest: float = 0.0) -> tuple[float, float]:
+    """A 95% interval for the mean of `values`, which lie between `lowest` and 1.
+
+    As in Agresti and Coull's, two values are imagined at each extreme, so that a few equal values do not look certain.
+    """
+    padded = np.concatenate([values, [lowest, lowest, 1, 1]])
+    centre, margin = padded.mean(), _NORMAL_95 * padded.std() / np.sqrt(len(padded))
+    mean = values.mean() if len(values) else centre
+    return float(max(min(centre - margin, mean), lowest)), float(min(max(centre + margin, mean), 1))
 
 
 def recall_at(hits: Bools, wanted: Ints | Longs, k: int) -> float:

@@ -5,21 +5,20 @@ import pyarrow as pa
 from hypothesis import strategies as st
 
 from hinsight_core.graph.building import build_graph
-from hinsight_core.graph.changes import CHANGES, Action
+from hinsight_core.graph.changes import CHANGES, NO_TIME, Action
 from hinsight_core.graph.patching import patch_graph
 from hinsight_core.graph.schema import Relation, Schema
 
 
-def change_row(action, source="", edge_type="", target=":", weight=0.0):
+def change_row(action, source="", edge_type="", target=":", weight=0.0, time=NO_TIME, value=b""):
     """One change. Nodes are written `type:id`."""
     (source_type, _, source_id), (target_type, _, target_id) = source.partition(":"), target.partition(":")
-    return dict(
-        zip(CHANGES.names, (action, edge_type, source_type, target_type, source_id, target_id, weight), strict=True)
-    )
+    cells = action, edge_type, source_type, target_type, source_id, target_id, weight, time, value
+    return dict(zip(CHANGES.names, cells, strict=True))
 
 
-def edge_row(source, edge_type, target, weight=1.0):
-    return change_row(Action.SET_EDGE, source, edge_type, target, weight)
+def edge_row(source, edge_type, target, weight=1.0, time=NO_TIME):
+    return change_row(Action.SET_EDGE, source, edge_type, target, weight, time)
 
 
 def table_of(rows):

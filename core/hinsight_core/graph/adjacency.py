@@ -71,6 +71,18 @@ def degree(adjacency: Adjacency, hop: int, row: int) -> int:
     return len(lane_row(adjacency, 2 * hop, row)[0])
 
 
+@inlined
+def is_changed(adjacency: Adjacency, hop: int, row: int) -> bool:
+    """Whether the walked edges of `row` differ from when the graph was built."""
+    at = adjacency.patch_first_row[2 * hop] + row
+    return bool(at < adjacency.patch_first_row[2 * hop + 1] and adjacency.patch_slots[at] >= 0)
+
+
+def as_built(adjacency: Adjacency) -> Adjacency:
+    """The edges as they were when the graph was built."""
+    return adjacency._replace(patch_first_row=np.zeros_like(adjacency.patch_first_row))
+
+
 @kernel
 def linked(adjacency: Adjacency, hop: int, row: int) -> Ints:
     """The targets of every edge from `row`, whatever its weight, in no set order."""

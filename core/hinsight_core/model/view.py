@@ -1,6 +1,6 @@
 """A model together with the changes to its graph since it was trained. Every query reads exactly one view."""
 
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 import pyarrow as pa
 
@@ -9,12 +9,14 @@ from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.nodes import Node
 from hinsight_core.graph.patching import patch_graph
 from hinsight_core.graph.schema import Schema
+from hinsight_core.hin2vec.vectors import Origin
 from hinsight_core.model.model import Model
 from hinsight_core.model.vectors import VectorQueries
 from hinsight_core.prep.queries import PrepQueries
 from hinsight_core.ranking.queries import LinkQueries
 
-Origin = Literal["trained", "inferred", "untrained"]
+__all__ = ["Origin", "View"]
+
 Part = TypeVar("Part")
 
 

@@ -5,16 +5,23 @@ import time
 from datetime import datetime
 from typing import Annotated
 
-from fastapi import Query, Response
+from fastapi import Response
 from pydantic import BaseModel, Field
 
 from hinsight.api.access import may_use
-from hinsight.api.routing import CurrentKey, CurrentService, GraphName, resource
+from hinsight.api.routing import (
+    CurrentKey,
+    CurrentService,
+    GraphName,
+    read_access,
+    routes,
+    write_access,
+)
 from hinsight.operations import counting, purging
 from hinsight.storage import graphs
 from hinsight.storage.graphs import StoredGraph
 
-router = resource("Graphs", prefix="/v1/graphs")
+router = routes("Graphs", prefix="/v1/graphs")
 
 
 class GraphReply(BaseModel):
@@ -44,20 +51,20 @@ def _describe(graph: StoredGraph) -> GraphReply:
     return GraphReply.model_validate({**vars(graph), **dict(counts), **totals, "live_model": graph.live_model_id})
 
 
-@router.get("")
+@router.get("", dependencies=[read_access()])
 async def list_graphs(service: CurrentService, key: CurrentKey) -> GraphsReply:
     """Every graph that the key may use."""
     every = await service.in_transaction(graphs.every)
     return GraphsReply(graphs=[_describe(graph) for graph in every if may_use(key, graph.name)])
 
 
-@router.get("/{graph}")
+@router.get("/{graph}", dependencies=[read_access()])
 async def get_graph(service: CurrentService, graph: GraphName) -> GraphReply:
     """A graph's types with their counts, its revision and its live model."""
     return _describe(await service.in_database_thread(counting.counted_if_quick, service.engine, graph))
 
 
-@router.delete("/{graph}", status_code=204)
+@router.delete("/{graph}", status_code=204, dependencies=[write_access()])
 async def delete_graph(service: CurrentService, graph: GraphName) -> Response:
     """Remove a graph with its models."""
     await service.in_transaction(graphs.delete, graph)
@@ -66,7 +73,9 @@ async def delete_graph(service: CurrentService, graph: GraphName) -> Response:
 
 
 @router.post("/{graph}/purge", status_code=202)
-async def purge_graph(service: CurrentService, graph: GraphName, query: Annotated[PurgeQuery, Query()]) -> GraphReply:
+async def purge_graph(
+    service: CurrentService, graph: GraphName, query: Annotated[PurgeQuery, write_access(PurgeQuery)]
+) -> GraphReply:
     """Remove the bytes of erased nodes now. This retrains, and deletes every older model. `purge_at` turns null."""
     await service.in_database_thread(purging.request_purge, service.engine, graph)
     deadline = time.monotonic() + query.wait

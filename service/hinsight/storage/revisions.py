@@ -1,6 +1,7 @@
 """The log of a graph: each accepted write, as chunks of changes.
 
 A chunk is a zstd-compressed Arrow stream. Parquet is a little smaller, but for one edge it takes several times as long.
+The stream's metadata holds its format, and a column that no row uses is left out.
 """
 
 import uuid
@@ -8,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import JSONB
 
@@ -17,8 +19,10 @@ from hinsight.storage.graphs import StoredGraph, schema_to_json
 from hinsight.storage.tables import revision_chunks, revisions
 from hinsight_core.compiled import map_in_threads
 from hinsight_core.errors import Conflict
-from hinsight_core.graph.changes import CHANGES
+from hinsight_core.graph.changes import BLANKS, CHANGES, blank_column
 from hinsight_core.graph.schema import Schema
+
+CHUNK_FORMAT = 2
 
 _CHUNK_BYTES = 32 << 20
 _INSERT_CHUNK = sa.insert(revision_chunks)
@@ -51,11 +55,25 @@ def encode(tables: Iterable[pa.Table]) -> Chunks:
 
 
 def _packed(table: pa.Table) -> bytes:
+    unused = [name for name, blank in BLANKS.items() if pc.max(table[name]).as_py() in (blank, None)]
+    table = table.drop_columns(unused).replace_schema_metadata({"format": str(CHUNK_FORMAT)})
     sink = pa.BufferOutputStream()
-    with pa.CompressedOutputStream(sink, "zstd") as packed, pa.ipc.new_stream(packed, CHANGES) as stream:
+    with pa.CompressedOutputStream(sink, "zstd") as packed, pa.ipc.new_stream(packed, table.schema) as stream:
         stream.write_table(table)
     data: bytes = sink.getvalue().to_pybytes()
     return data
+
+
+def _unpacked(data: bytes) -> pa.Table:
+    """Format 1 has no metadata, and differs only in never having `time` and `value`."""
+    table = pa.ipc.open_stream(pa.CompressedInputStream(pa.BufferReader(data), "zstd")).read_all()
+    if (version := int((table.schema.metadata or {}).get(b"format", 1))) > CHUNK_FORMAT:
+        raise Conflict(
+            f"The graph's log has format {version}, and this hinsight reads up to {CHUNK_FORMAT}. Upgrade it."
+        )
+    stored = table.schema.names
+    columns = [table[name] if name in stored else blank_column(name, len(table)) for name in CHANGES.names]
+    return pa.Table.from_arrays(columns, schema=CHANGES)
 
 
 def store_chunks(connection: sa.Connection, parts: Sequence[bytes]) -> uuid.UUID:
@@ -134,8 +152,7 @@ def read(
     )
     with streamed_bytes(connection, statement.where(revisions.c.erases) if only_erasing else statement) as stored:
         parts = list(stored)
-    streams = (pa.ipc.open_stream(pa.CompressedInputStream(pa.BufferReader(part), "zstd")) for part in parts)
-    table = pa.Table.from_batches([batch for stream in streams for batch in stream], CHANGES)
+    table = pa.concat_tables(map(_unpacked, parts)) if parts else CHANGES.empty_table()
     return table.combine_chunks() if len(parts) * 1000 > len(table) else table
 
 

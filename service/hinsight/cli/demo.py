@@ -10,9 +10,9 @@ from typing import Any
 from urllib.parse import parse_qs, quote, urlencode
 
 from hinsight.cli import shop
-from hinsight.cli.progress import training_bar, upload_bar
 from hinsight.cli.showing import label, reference, say, show_graph, show_ranking, show_relevance
 from hinsight.client import Client, Graph, ServiceError
+from hinsight.client.progress import model_bar, upload_bar
 from hinsight_core.errors import InvalidInput
 
 _SHOWN = 5
@@ -43,7 +43,7 @@ class Demo:
         pending = [model for model in (graph.models.all() if is_stored else []) if model["ended_at"] is None]
         if not pending:
             self._upload(graph)
-        with training_bar() as progress:
+        with model_bar() as progress:
             model = graph.models.wait((pending[0] if pending else graph.models.queue())["id"], progress=progress)
         say(f"Trained model {model['id']}.")
 

@@ -3,8 +3,8 @@
 import sys
 from enum import IntEnum
 
-from hinsight.cli.showing import printable
 from hinsight.client import ClientError, ServiceError, ServiceUnreachable, TrainingError
+from hinsight.client.progress import printable
 from hinsight_core.errors import HinsightError
 
 

@@ -40,10 +40,10 @@ def _training_request(given: Options) -> Options:
 
 
 def _watch(call: Call, graph: str, model_id: str) -> Any:
-    from hinsight.cli.progress import training_bar
+    from hinsight.client.progress import model_bar
 
     try:
-        with training_bar() as progress:
+        with model_bar() as progress:
             return call.client.graph(graph).models.wait(model_id, progress=progress)
     except KeyboardInterrupt:
         typer.echo(f"The training goes on. To stop it: hinsight cancel {graph} {model_id}", err=True)

@@ -1,6 +1,5 @@
 """Replies as tables for a terminal."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
@@ -10,6 +9,7 @@ from rich.console import Console
 from rich.table import Table
 
 from hinsight.client import replies, uploads
+from hinsight.client.progress import printable
 from hinsight_core.graph.schema import Hop
 
 # Without markup, so that a node called `[red]` or `:smile:` is shown as it is written.
@@ -17,12 +17,6 @@ out = Console(markup=False, emoji=False, highlight=False)
 aside = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 _UNWRAPPED_WIDTH = 10_000
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
-def printable(text: str) -> str:
-    """Spell out the characters with which stored text could steer the terminal."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def reference(node: replies.Node) -> str:

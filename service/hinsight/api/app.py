@@ -9,6 +9,7 @@ import sys
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from importlib import import_module
 from importlib.metadata import version
 from types import FrameType
 from typing import Any
@@ -52,13 +53,14 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.service = Service(settings)
     # Routes are tried in order, so the busiest come first. Those of an included router take longer to reach.
     app.router.routes[:0] = queries.router.routes
-    routers = [module.router for module in (edges, nodes, models, contents, rankings, vector_map, graphs)]
+    modules = edges, nodes, models, contents, rankings, vector_map, graphs
+    routers = [*(module.router for module in modules), monitoring.metrics]
     for router in routers:
         app.include_router(router)
     app.include_router(monitoring.health)
-    app.include_router(monitoring.metrics)
     add_console(app)
-    app.add_middleware(monitoring.Observed, log_reads=settings.log_reads)
+    observed = getattr(monitoring, "Observed", None) or import_module("hinsight.api.observing").Observed
+    app.add_middleware(observed, log_reads=settings.log_reads)
     complete_openapi(app, [queries.router, *routers])
     return app
 

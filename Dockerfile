@@ -5,7 +5,8 @@ RUN python -m venv /opt/hinsight
 
 # The dependencies come first, so that a change of code does not install them again.
 COPY pyproject.toml constraints.txt ./
-RUN python -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['dependencies'], sep='\n')" > requirements.txt \
+RUN python -c "import tomllib; project = tomllib.load(open('pyproject.toml', 'rb'))['project']; \
+    print(*project['dependencies'], *project['optional-dependencies']['dask'], sep='\n')" > requirements.txt \
     && /opt/hinsight/bin/pip install --no-cache-dir --constraint constraints.txt --requirement requirements.txt
 COPY . .
 RUN /opt/hinsight/bin/pip install --no-cache-dir --no-deps .

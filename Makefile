@@ -16,12 +16,12 @@ COMPILE := $(BIN)/python -m compileall -qq -j 0 -x 'site-packages/.*/tests/' .ve
 .DELETE_ON_ERROR:
 
 # The shell, not make, expands the paths, so that they may hold spaces and quotes.
-demo: .venv/installed .venv/kernels-checked
+demo: .venv/installed
 	@exec $(BIN)/hinsight demo $${PORT:+--port "$$PORT"} $${DATA_DIR:+--data-dir "$$DATA_DIR"} \
 		$${PARAMS:+--params "$$PARAMS"} -- $${GRAPH:+"$$GRAPH"}
 
 # Kernels are compiled first, or else every service that the tests start would do it at once.
-test: .venv/installed-dev .venv/kernels-checked
+test: .venv/installed-dev
 	$(BIN)/python -c 'from hinsight.serving.warmup import warm_up; warm_up()'
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(TESTS)
 
@@ -31,10 +31,10 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-chaos: .venv/installed-dev .venv/kernels-checked
+chaos: .venv/installed-dev
 	$(BIN)/python -m tests.chaos
 
-bench: .venv/installed-dev .venv/kernels-checked
+bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $${DATA:+"$$DATA"}
 
 $(BIN)/pip:
@@ -52,8 +52,3 @@ $(BIN)/pip:
 	@$(INSTALL) '.[dev]'
 	@$(COMPILE)
 	@touch .venv/installed $@
-
-# Numba does not notice when a kernel's helper in another file changes.
-.venv/kernels-checked: $(shell find core -name '*.py') | $(BIN)/pip
-	@find core -name '*.nb[ic]' -delete
-	@touch $@

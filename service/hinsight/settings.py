@@ -62,6 +62,13 @@ class Settings(BaseSettings):
     loaded_models: int = Field(64, ge=1, description="The most models that an API process keeps open.")
     cache_bytes: ByteSize = Field(ByteSize(32 << 30), ge=0, description="The size of the model cache on each host.")
 
+    dask_scheduler: str | None = Field(
+        None, description="A Dask scheduler whose cluster trains every model. It needs `tls://`, unless on loopback."
+    )
+    dask_tls_ca: Path | None = Field(None, description="The certificate of the Dask cluster's authority.")
+    dask_tls_cert: Path | None = Field(None, description="The certificate that a worker shows to the Dask cluster.")
+    dask_tls_key: Path | None = Field(None, description="The private key of that certificate.")
+
     @property
     def all_keys(self) -> tuple[Key, ...]:
         return (*self.keys, Key(key=self.api_key, access="write")) if self.api_key else self.keys

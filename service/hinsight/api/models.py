@@ -7,10 +7,18 @@ from datetime import datetime
 from typing import Annotated, Any
 
 import sqlalchemy as sa
-from fastapi import Query, Response
+from fastapi import Response
 from pydantic import BaseModel, Field
 
-from hinsight.api.routing import CurrentService, GraphName, ModelId, resource
+from hinsight.api.routing import (
+    CurrentService,
+    GraphName,
+    ModelId,
+    json_body,
+    read_access,
+    routes,
+    write_access,
+)
 from hinsight.api.service import Service
 from hinsight.operations import models as operations
 from hinsight.storage import graphs, models
@@ -19,7 +27,7 @@ from hinsight.storage.models import PENDING, Status, StoredModel
 from hinsight_core.errors import HinsightError
 from hinsight_core.model.request import TrainingRequest
 
-router = resource("Models")
+router = routes("Models")
 
 
 class ProgressReply(BaseModel):
@@ -72,16 +80,18 @@ async def _open(service: Service, graph: str, model_id: str) -> None:
         await service.catalog.fetch(graph, model_id)
 
 
-@router.post("/models", status_code=202)
-async def train_model(service: CurrentService, graph: GraphName, body: TrainingRequest | None = None) -> ModelReply:
+@router.post("/models", status_code=202, dependencies=[write_access()])
+async def train_model(
+    service: CurrentService, graph: GraphName, body: Annotated[TrainingRequest, json_body(TrainingRequest)]
+) -> ModelReply:
     """Queue a training on the current revision. `{}` repeats the live model's request, or else uses the defaults."""
-    request = body if body is not None and body.model_fields_set else None
+    request = body if body.model_fields_set else None
     return _describe(
         await service.in_database_thread(operations.queue, service.engine, graph, request, service.settings)
     )
 
 
-@router.get("/models")
+@router.get("/models", dependencies=[read_access()])
 async def list_models(service: CurrentService, graph: GraphName) -> ModelsReply:
     """A graph's models, newest first."""
     stored = await service.in_transaction(graphs.get, graph)
@@ -91,7 +101,7 @@ async def list_models(service: CurrentService, graph: GraphName) -> ModelsReply:
 
 @router.get("/models/{model_id}")
 async def get_model(
-    service: CurrentService, graph: GraphName, model_id: ModelId, query: Annotated[WaitQuery, Query()]
+    service: CurrentService, graph: GraphName, model_id: ModelId, query: Annotated[WaitQuery, read_access(WaitQuery)]
 ) -> ModelReply:
     """A model's status, progress and evaluation."""
     started = time.monotonic()
@@ -105,14 +115,14 @@ async def get_model(
     return model
 
 
-@router.post("/models/{model_id}/cancel")
+@router.post("/models/{model_id}/cancel", dependencies=[write_access()])
 async def cancel_model(service: CurrentService, graph: GraphName, model_id: ModelId) -> ModelReply:
     """Stop a queued or running training."""
     await service.in_database_thread(operations.cancel, service.engine, graph, model_id)
     return await service.in_transaction(_read, graph, model_id)
 
 
-@router.post("/models/{model_id}/activate")
+@router.post("/models/{model_id}/activate", dependencies=[write_access()])
 async def activate_model(service: CurrentService, graph: GraphName, model_id: ModelId) -> ModelReply:
     """Make a ready model the live one. This is also how to roll back."""
     await service.in_database_thread(operations.activate, service.engine, graph, model_id)
@@ -120,7 +130,7 @@ async def activate_model(service: CurrentService, graph: GraphName, model_id: Mo
     return await service.in_transaction(_read, graph, model_id)
 
 
-@router.delete("/models/{model_id}", status_code=204)
+@router.delete("/models/{model_id}", status_code=204, dependencies=[write_access()])
 async def delete_model(service: CurrentService, graph: GraphName, model_id: ModelId) -> Response:
     """Remove a model that is not live, stopping its training if need be."""
     await service.in_database_thread(operations.delete, service.engine, graph, model_id)

@@ -20,7 +20,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hinsight import logs
 from hinsight.api import problems
-from hinsight.api.routing import QUERIES, CurrentService, resource
+from hinsight.api.routing import QUERIES, CurrentService, read_access, routes
 from hinsight.api.service import Service
 from hinsight.storage import models
 from hinsight.storage.database import OUTAGES
@@ -40,7 +40,7 @@ _timer = cache(_REQUESTS.labels)
 
 # Probes carry no key, and a balancer may call under any name.
 health = APIRouter(prefix="/health", tags=["Monitoring"])
-metrics = resource("Monitoring", prefix="")
+metrics = routes("Monitoring", prefix="")
 
 
 class Liveness(BaseModel):
@@ -88,7 +88,9 @@ class _State(Collector):
         yield by_status
 
 
-@metrics.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+@metrics.get(
+    "/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}}, dependencies=[read_access()]
+)
 async def get_metrics(service: CurrentService) -> Response:
     """Prometheus metrics, summed over the processes of this API."""
     statuses = {}

@@ -47,6 +47,9 @@ class Settings(BaseSettings):
     log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="The least level logged.")
     log_reads: bool = Field(False, description="Log every request, and not only writes and failures.")
 
+    query_seconds: float = Field(30, gt=0, description="The longest that a query may take, by estimate or the clock.")
+    stalled_client_seconds: float = Field(20, gt=0, description="How long a caller may stall a request or its reply.")
+    connections: int = Field(4096, ge=8, description="The most connections that an API process holds.")
     upload_bytes: ByteSize = Field(ByteSize(4 << 30), ge=1, description="The largest upload, also once decompressed.")
     upload_rows: int = Field(100_000_000, ge=1, description="The most rows in an upload.")
     queued_models: int = Field(8, ge=1, description="The most models of one graph that may be queued or running.")

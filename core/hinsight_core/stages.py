@@ -115,7 +115,7 @@ class Threads:
             except BaseException as error:
                 inbox.put((stage, error))
 
-        backlog = _Backlog(stages)
+        backlog = Backlog(stages)
         running: dict[Stage, int] = {}  # The threads of each.
         with blas.limit(limits=1), ThreadPoolExecutor(self.count, "stage") as pool:
             try:
@@ -151,7 +151,7 @@ class Threads:
             yield stage, running[stage]
 
 
-class _Backlog:
+class Backlog:
     """The stages that have not started, and the results that they need. A result is kept no longer than that."""
 
     def __init__(self, stages: Sequence[Stage]) -> None:

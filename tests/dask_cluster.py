@@ -1,0 +1,47 @@
+"""A real Dask cluster of separate processes, on loopback and with no dashboard."""
+
+import subprocess
+import sys
+from contextlib import contextmanager
+
+from tests import services
+
+# Dask serves its health routes even with no dashboard, and by default to every address.
+QUIET = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+class DaskCluster:
+    """`prefix` goes before each command, and `flags` after it."""
+
+    def __init__(self, host="127.0.0.1", protocol="tcp", flags=(), prefix=(), log=subprocess.DEVNULL):
+        self.host, self.port, self.flags, self.log = host, services.free_port(), flags, log
+        self.address = f"{protocol}://{host}:{self.port}"
+        self.processes, self.workers = [], {}
+        self.scheduler = self._start(prefix, "scheduler", "--host", self.address)
+
+    def _start(self, prefix, *arguments, **options):
+        command = [*prefix, sys.executable, "-m", "dask", *arguments, *QUIET, *self.flags]
+        self.processes.append(subprocess.Popen(command, stderr=self.log, **options))
+        return self.processes[-1]
+
+    def add_worker(self, host=None, prefix=(), memory="0", **options):
+        name = f"worker-{len(self.workers)}"
+        flags = ["--host", host or self.host, "--name", name, "--nthreads", "1", "--memory-limit", memory, "--no-nanny"]
+        self.workers[name] = self._start(prefix, "worker", self.address, *flags, **options)
+        return self.workers[name]
+
+    def close(self):
+        for process in self.processes:
+            process.kill()
+            process.wait()
+
+
+@contextmanager
+def dask_cluster(workers, **options):
+    cluster = DaskCluster(**options)
+    try:
+        for _ in range(workers):
+            cluster.add_worker()
+        yield cluster
+    finally:
+        cluster.close()

@@ -19,6 +19,7 @@ from typing import Any
 
 import numpy as np
 from distributed import Client, Future, KilledWorker, get_worker
+from distributed.protocol import dask_deserialize, dask_serialize
 from distributed.worker import thread_state
 from threadpoolctl import threadpool_limits
 
@@ -41,11 +42,6 @@ class Parcel:
     def __init__(self, value: Any) -> None:
         self.value = value
 
-    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
-        file, buffers = io.BytesIO(), list[pickle.PickleBuffer]()
-        _Pickler(file, 5, buffer_callback=buffers.append).dump(self.value)
-        return _opened, (file.getvalue(), buffers)
-
 
 class _Pickler(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
@@ -60,9 +56,20 @@ def _is_cached(cls: type, name: str) -> bool:
     return isinstance(getattr(cls, name, None), cached_property)
 
 
-def _opened(outline: bytes, buffers: list[Any]) -> Parcel:
-    # Dask's buffers may be read-only or unaligned, and kernels are compiled for neither.
-    return Parcel(pickle.loads(outline, buffers=[np.frombuffer(each, np.uint8).copy() for each in buffers]))
+def frames_of(parcel: Parcel) -> tuple[dict[str, Any], list[memoryview]]:
+    """An empty header, and the bytes to send. No array is copied."""
+    file, buffers = io.BytesIO(), list[pickle.PickleBuffer]()
+    _Pickler(file, 5, buffer_callback=buffers.append).dump(parcel.value)
+    return {}, [file.getbuffer(), *(each.raw() for each in buffers)]
+
+
+def _parcel_of(header: dict[str, Any], frames: list[memoryview]) -> Parcel:
+    # Dask's frames may be read-only or unaligned, and kernels are compiled for neither.
+    return Parcel(pickle.loads(frames[0], buffers=[np.frombuffer(each, np.uint8).copy() for each in frames[1:]]))
+
+
+dask_serialize.register(Parcel, frames_of)
+dask_deserialize.register(Parcel, _parcel_of)
 
 
 def _work(name: str, seed: int, threads: int, function: Parcel, *inputs: Parcel) -> Parcel:

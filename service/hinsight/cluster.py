@@ -22,7 +22,9 @@ def check_address(address: str) -> None:
     except ValueError:
         is_whole = False
     if not is_whole or not parts.hostname:
-        raise InvalidInput(f"Write the Dask scheduler's address as tls://host:port or tcp://127.0.0.1:port, not {address!r}.")
+        raise InvalidInput(
+            f"Write the Dask scheduler's address as tls://host:port or tcp://127.0.0.1:port, not {address!r}."
+        )
     if parts.scheme != "tls" and not is_loopback(parts.hostname):
         raise InvalidInput(
             f"The Dask scheduler at {address} is not on loopback, so it must be reached by tls:// with certificates. "

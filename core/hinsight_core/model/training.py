@@ -10,6 +10,7 @@ from hinsight_core.graph.schema import Hop
 from hinsight_core.hin2vec import training as hin2vec
 from hinsight_core.hin2vec.embedding import Embedding
 from hinsight_core.hin2vec.vectors import NodeVectors
+from hinsight_core.model.lineage import inherited
 from hinsight_core.model.model import Model
 from hinsight_core.model.request import TrainingRequest
 from hinsight_core.model.vectors import VectorSpace, index_embedding
@@ -60,7 +61,7 @@ def train_model(
 
     wanted = [stage for stage in (vectors, relevance, rankers, validation) if stage]
     results: dict[Any, Any] = yield from run(wanted, request.seed, runner or Threads(threads))
-    model = Model(graph, results.get(vectors), results.get(relevance), results.get(rankers))
+    model = Model(graph, results.get(vectors), results.get(relevance), results.get(rankers), inherited(live))
     return Trained(model, results[validation].evaluation if validation else None)
 
 

@@ -20,6 +20,10 @@ x-hinsight: &hinsight
     PGPASSWORD: &password ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD, for example to the output of openssl rand -hex 24}
     HINSIGHT_API_KEY: ${HINSIGHT_API_KEY:?Set HINSIGHT_API_KEY, for example to the output of openssl rand -hex 24}
     HINSIGHT_KEYS: ${HINSIGHT_KEYS:-}
+    HINSIGHT_DASK_SCHEDULER: ${HINSIGHT_DASK_SCHEDULER:-}
+    HINSIGHT_DASK_TLS_CA: /certificates/ca.pem
+    HINSIGHT_DASK_TLS_CERT: /certificates/node.pem
+    HINSIGHT_DASK_TLS_KEY: /certificates/node.key
   volumes:
     - models:/var/lib/hinsight
 
@@ -47,8 +51,36 @@ services:
   worker:
     <<: *hinsight
     command: [worker]
+    volumes:
+      - models:/var/lib/hinsight
+      - &certificates ${HINSIGHT_DASK_CERTIFICATES:-./certificates}:/certificates:ro
     healthcheck:
       disable: true
+
+  # With `--profile dask`. docs/cluster.md makes the certificates and sets HINSIGHT_DASK_SCHEDULER.
+  dask-scheduler: &dask
+    <<: *hinsight
+    profiles: [dask]
+    depends_on: []
+    environment:
+      DASK_DISTRIBUTED__COMM__REQUIRE_ENCRYPTION: "true"
+    volumes: [*certificates]
+    healthcheck:
+      disable: true
+    entrypoint: [sh, -c]
+    command:
+      - >-
+        exec dask scheduler --host "tls://$$(hostname -i):8786" --no-dashboard --dashboard-address 127.0.0.1:0
+        --tls-ca-file /certificates/ca.pem --tls-cert /certificates/node.pem --tls-key /certificates/node.key
+
+  dask-worker:
+    <<: *dask
+    deploy:
+      replicas: 2
+    command:
+      - >-
+        exec dask worker tls://dask-scheduler:8786 --host "$$(hostname -i)" --no-dashboard --dashboard-address 127.0.0.1:0
+        --tls-ca-file /certificates/ca.pem --tls-cert /certificates/node.pem --tls-key /certificates/node.key
 
   # Replicas of the API cannot share a published port, so this holds it and spreads the requests.
   gateway:
@@ -80,6 +112,12 @@ configs:
           listen 8080;
           access_log off;
           client_max_body_size 0;
+          large_client_header_buffers 4 72k;
+          # Each replica counts for itself, and through here a scrape would reach another one each time.
+          location = /metrics {
+              default_type text/plain;
+              return 404 "Scrape each replica: look up the name api in the Compose network, and use port 8000.\n";
+          }
           location / {
               proxy_pass http://api;
               proxy_http_version 1.1;

@@ -13,6 +13,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from hinsight_core.errors import InvalidInput
 
 SHORTEST_PUBLIC_KEY = 16
+_FEWEST_STALE_CHANGES = 1000
 
 
 def default_data_dir() -> Path:
@@ -59,7 +60,9 @@ class Settings(BaseSettings):
     training_work: float = Field(1e15, gt=0, description="The most multiply-adds that training vectors may take.")
     training_attempts: int = Field(3, ge=1, description="How often a training is started before a crash fails it.")
     stalled_seconds: float = Field(15, ge=1, description="How long a worker may be silent before its job is retried.")
-    fresh_edges: int = Field(250_000, ge=1, description="Rows written since training that make a model stale.")
+    fresh_edges: int = Field(250_000, ge=1, description="Net changes since training that make any model stale.")
+    fresh_share: float = Field(0.2, gt=0, description="The share of a graph's size that does, from 1,000 changes on.")
+    retrain_seconds: float = Field(86_400, gt=0, description="The longest that a change waits to be trained on.")
     kept_models: int = Field(5, ge=1, description="Ready models kept for each graph. The live one is always kept.")
     purge_seconds: float = Field(86_400, ge=0, description="How long after an erasure its bytes are purged unasked.")
     loaded_models: int = Field(64, ge=1, description="The most models that an API process keeps open.")
@@ -81,6 +84,10 @@ class Settings(BaseSettings):
         if self.database_url is None:
             raise InvalidInput("Set HINSIGHT_DATABASE_URL, or use `hinsight serve`, which runs its own Postgres.")
         return self.database_url
+
+    def is_stale(self, changes: int, size: int) -> bool:
+        """Whether a model of a graph of `size` should be trained again after so many net `changes`."""
+        return changes > min(self.fresh_edges, max(self.fresh_share * size, _FEWEST_STALE_CHANGES))
 
     def check_exposure(self) -> None:
         """Refuse to be reachable from other machines without keys that resist guessing."""

@@ -49,7 +49,7 @@ def test_a_failed_training_says_why_and_the_live_model_serves_on(graph):
     graph.upload([("item:1", "made_by", "brand:1")], "/edges/delete")
     failed = graph.wait(graph.post("/models", 202, prep={"metapaths": ["item-brand-item"]}))
     assert failed["status"] == "failed"
-    assert "No node type 'brand'" in failed["error"]
+    assert "no hop (item)-[made_by]-(brand)" in failed["error"]
     assert graph.get("/vectors", node="user:1")["model"] == live["id"]
     graph.post(f"/models/{failed['id']}/activate", 409)
 

@@ -41,7 +41,7 @@ class Store:
         return writes.erase(self.engine, self.name, nodes, self.settings.purge_seconds)
 
     def queue(self, request=QUICK):
-        return operations.queue(self.engine, self.name, request, self.settings)
+        return operations.queue(self.engine, self.name, request, self.settings, defaults=True)
 
     def claim(self, model):
         return self.call(models.claim, model.id)

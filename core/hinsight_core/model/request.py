@@ -10,7 +10,7 @@ from hinsight_core.prep.config import PrepConfig
 from hinsight_core.ranking.config import LinksConfig
 
 # Reading the log and building the graph peak higher than the graph that is left.
-_BUILD_BYTES_PER_ROW = 110
+BUILD_BYTES_PER_ROW = 110
 _GRAPH_BYTES_PER_EDGE = 16
 _GRAPH_BYTES_PER_NODE = 40
 _PROCESS_BYTES = 330 << 20
@@ -53,4 +53,4 @@ class TrainingRequest(BaseModel, frozen=True, extra="forbid"):
         """An estimate of the training process's peak memory."""
         graph = _GRAPH_BYTES_PER_EDGE * edges + _GRAPH_BYTES_PER_NODE * nodes
         training = graph + peak_of([part.memory(nodes, edges) for part in self.parts])
-        return _PROCESS_BYTES + max(_BUILD_BYTES_PER_ROW * log_rows, training)
+        return _PROCESS_BYTES + max(BUILD_BYTES_PER_ROW * log_rows, training)

@@ -4,6 +4,7 @@ import asyncio
 import time
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from typing import Annotated, Any
 
 import sqlalchemy as sa
@@ -23,7 +24,7 @@ from hinsight.api.service import Service
 from hinsight.operations import models as operations
 from hinsight.storage import graphs, models
 from hinsight.storage.graphs import StoredGraph
-from hinsight.storage.models import PENDING, Status, StoredModel
+from hinsight.storage.models import PENDING, Reason, Status, StoredModel
 from hinsight_core.errors import HinsightError
 from hinsight_core.model.request import TrainingRequest
 
@@ -36,12 +37,20 @@ class ProgressReply(BaseModel):
     loss: float | None
 
 
+class TrainingBody(TrainingRequest, frozen=True):
+    defaults: bool = Field(False, description="Start from the defaults, and not from the live model's options.")
+
+
 class ModelReply(BaseModel):
     id: str
     version: int = Field(description="Counts the models of a graph from 1.")
     status: Status
     live: bool
-    config: TrainingRequest
+    reason: Reason = Field(description="Why it was queued.")
+    held_back: str | None = Field(description="Why an automatic retraining is ready but has not gone live.")
+    config: dict[str, Any] = Field(description="Every option of its training.")
+    options: dict[str, Any] = Field(description="The options that were chosen. These pass on to the next model.")
+    notes: list[str]
     revision: int = Field(description="The revision of the graph that it is trained on.")
     progress: ProgressReply | None
     error: str | None
@@ -55,6 +64,7 @@ class ModelReply(BaseModel):
 
 class ModelsReply(BaseModel):
     models: list[ModelReply]
+    kept: int = Field(description="How many ready models are kept. Past that, the oldest that is not live is deleted.")
 
 
 class WaitQuery(BaseModel, extra="forbid"):
@@ -82,13 +92,11 @@ async def _open(service: Service, graph: str, model_id: str) -> None:
 
 @router.post("/models", status_code=202, dependencies=[write_access()])
 async def train_model(
-    service: CurrentService, graph: GraphName, body: Annotated[TrainingRequest, json_body(TrainingRequest)]
+    service: CurrentService, graph: GraphName, body: Annotated[TrainingBody, json_body(TrainingBody)]
 ) -> ModelReply:
-    """Queue a training on the current revision. `{}` repeats the live model's request, or else uses the defaults."""
-    request = body if body.model_fields_set else None
-    return _describe(
-        await service.in_database_thread(operations.queue, service.engine, graph, request, service.settings)
-    )
+    """Queue a training on the current revision. The body changes what it names, over the live model's options."""
+    queue = partial(operations.queue, service.engine, graph, body, service.settings, defaults=body.defaults)
+    return _describe(await service.in_database_thread(queue))
 
 
 @router.get("/models", dependencies=[read_access()])
@@ -96,7 +104,7 @@ async def list_models(service: CurrentService, graph: GraphName) -> ModelsReply:
     """A graph's models, newest first."""
     stored = await service.in_transaction(graphs.get, graph)
     every = await service.in_transaction(models.of_graph, stored.id)
-    return ModelsReply(models=[_describe(model, stored) for model in every])
+    return ModelsReply(models=[_describe(model, stored) for model in every], kept=service.settings.kept_models)
 
 
 @router.get("/models/{model_id}")

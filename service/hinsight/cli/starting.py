@@ -13,6 +13,7 @@ from http.client import HTTPConnection, HTTPException
 from pydantic import ValidationError
 from pydantic_settings import SettingsError
 
+from hinsight.cluster import check_cluster
 from hinsight.processes import prepare_process
 from hinsight.settings import Settings
 from hinsight.storage.embedded import embedded_postgres, shared_embedded_postgres
@@ -44,7 +45,7 @@ def database(settings: Settings) -> Iterator[str]:
     """Yield the URL of the external database, or else of the embedded one, which is started if need be."""
     import psycopg
 
-    from hinsight.storage.database import OUTAGES
+    from hinsight.storage.database import OUTAGES, cause_of
 
     try:
         psycopg.conninfo.conninfo_to_dict(settings.database_url or "")
@@ -57,7 +58,7 @@ def database(settings: Settings) -> Iterator[str]:
             yield url
         except OUTAGES as error:
             advice = "; check HINSIGHT_DATABASE_URL" if external else ""
-            raise Unavailable(f"Cannot reach the database{advice}. {getattr(error, 'orig', error)}") from error
+            raise Unavailable(f"Cannot reach the database{advice}. {cause_of(error)}") from error
 
 
 @contextmanager
@@ -74,6 +75,7 @@ def migrated_database(settings: Settings) -> Iterator[Settings]:
 def whole_service(settings: Settings) -> Iterator[str]:
     """Run Postgres, a worker and the API, and yield the API's URL once it is ready. They stop in reverse order."""
     settings.check_exposure()
+    check_cluster(settings)
     settings = load_settings(port=_free_port(settings.host, settings.port))
     with ExitStack() as stack:
         url = settings.database_url or stack.enter_context(embedded_postgres(settings.data_dir))

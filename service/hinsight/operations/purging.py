@@ -4,13 +4,15 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
+from hinsight.operations.budget import check_rebuild
 from hinsight.operations.compaction import fold_history
 from hinsight.operations.counting import latest_counts, recount
-from hinsight.operations.models import add_to_queue, live_request
+from hinsight.operations.models import live_options, retrain
+from hinsight.settings import Settings
 from hinsight.storage import graphs, models
-from hinsight.storage.database import single_statements
 from hinsight.storage.graphs import StoredGraph
 from hinsight.storage.models import PENDING
+from hinsight.storage.reclaiming import rewrite_tables
 
 _RETRY = timedelta(hours=1)
 
@@ -22,16 +24,17 @@ def request_purge(engine: sa.Engine, name: str) -> None:
             graphs.schedule_purge(connection, graph.id, 0)
 
 
-def advance_purge(engine: sa.Engine, graph: StoredGraph) -> None:
+def advance_purge(engine: sa.Engine, settings: Settings, graph: StoredGraph) -> None:
     """Take the next step of a purge, if one is due. The live model serves until its successor is ready."""
     with engine.begin() as connection:
         graphs.start_purge_if_due(connection, graph.id)
         graph = graphs.by_id(connection, graph.id)
+        if graph.purging_since is not None:
+            check_rebuild(connection, graph, settings)
     if graph.purging_since is None or not _retire_models(engine, graph):
         return
-    if fold_history(engine, graph, force=True) >= graph.purging_revision:
-        with single_statements(engine) as connection:
-            connection.execute(sa.text("VACUUM revision_chunks, model_chunks"))
+    if fold_history(engine, graph, force=True) >= graph.purging_revision and rewrite_tables(engine):
+        with engine.begin() as connection:
             graphs.end_purge(connection, graph)
 
 
@@ -51,18 +54,19 @@ def _retire_models(engine: sa.Engine, graph: StoredGraph) -> bool:
         successors = [model for model in every if model.id not in tainted and model.config["activate"]]
         failed_at = successors[0].ended_at if successors and successors[0].status == "failed" else None
         if failed_at is None or graphs.now(connection) - failed_at > _RETRY:
-            add_to_queue(connection, graph, live_request(connection, graph))
+            retrain(connection, graph, "purge")
             return False
     return _drop_models_of_empty_graph(engine, graph, tainted)
 
 
 def _drop_models_of_empty_graph(engine: sa.Engine, graph: StoredGraph, tainted: list[str]) -> bool:
-    """With no edge left there can be no successor, and the live model has nothing to answer."""
+    """With no edge left to learn from there can be no successor, and the live model has nothing to answer."""
     if graph.counted_revision < graph.revision:
         graph = recount(engine, graph)
-    if latest_counts(graph).edges:
-        return False
     with engine.begin() as connection:
+        ignored = live_options(connection, graph).get("ignore_edge_types", ())
+        if any(each.edges for each in latest_counts(graph).edge_types if each.edge_type not in ignored):
+            return False
         if graphs.by_id(connection, graph.id, lock=True).live_model_id in tainted:
             graphs.change(connection, graph.id, live_model_id=None)
         models.delete(connection, tainted)

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from hinsight.operations.compaction import fold_history, merge_small_revisions
 from hinsight.operations.counting import recount
-from hinsight.operations.models import add_to_queue, live_request
+from hinsight.operations.models import retrain
 from hinsight.operations.purging import advance_purge
 from hinsight.settings import Settings
 from hinsight.storage import graphs, models, revisions
@@ -25,7 +25,7 @@ def tend(engine: sa.Engine, settings: Settings, graph: StoredGraph) -> None:
         graphs.change(connection, graph.id, tend_after=graphs.in_seconds(lease))
     is_training = _prune_and_retrain(engine, settings, graph)
     merge_small_revisions(engine, graph)
-    advance_purge(engine, graph)
+    advance_purge(engine, settings, graph)
     # These two would compete with a training for memory, and its end calls for upkeep again.
     is_done = is_training or _fold_and_count(engine, graph)
     with engine.begin() as connection:
@@ -52,7 +52,7 @@ def _prune_and_retrain(engine: sa.Engine, settings: Settings, graph: StoredGraph
         drifts = [model.drift for model in every if model.config["activate"] or model.id == graph.live_model_id]
         if graph.live_model_id is None or graph.drift - max(drifts) <= settings.fresh_edges:
             return False
-        add_to_queue(connection, graph, live_request(connection, graph))
+        retrain(connection, graph, "changes")
         return True
 
 

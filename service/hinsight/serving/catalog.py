@@ -16,8 +16,8 @@ import sqlalchemy as sa
 
 from hinsight.serving.served import Served, catch_up, open_model
 from hinsight.settings import Settings
-from hinsight.storage import graphs, models
-from hinsight.storage.database import OUTAGES, single_statements
+from hinsight.storage import graphs, models, polling
+from hinsight.storage.database import OUTAGES, cause_of
 from hinsight.storage.graphs import Head
 from hinsight.storage.model_cache import ModelCache
 from hinsight_core.errors import Conflict, HinsightError, Unavailable
@@ -35,10 +35,16 @@ _SWEEP_SECONDS = 5
 class _Slot:
     graph_id: uuid.UUID
     served: Served | None = None
+    epoch: int = 0  # Of the head that `served` was opened under.
     update: asyncio.Task[None] | None = None
     failure: Exception | None = None
     retry_at: float = 0
     used_at: float = field(default_factory=time.monotonic)
+
+    def has_seen(self, head: Head, revision: int) -> bool:
+        """After a rewind, a number may stand for another revision than the one that was seen."""
+        is_comparable = self.epoch == head.epoch or not revision
+        return self.served is not None and is_comparable and self.served.examined >= revision
 
 
 class Catalog:
@@ -51,7 +57,8 @@ class Catalog:
         # The model that answers for each graph: the live one, or its predecessor until that is open.
         self._answering: dict[uuid.UUID, str] = {}
         self._polling = asyncio.Lock()
-        self._polled_at = 0.0
+        self._polled_at = self._good_until = 0.0
+        self._database = polling.Poller(engine)
         self._poller, self._loaders = ThreadPoolExecutor(1, "poll"), ThreadPoolExecutor(4, "load")
 
     @property
@@ -59,6 +66,14 @@ class Catalog:
         return sum(slot.served is not None for slot in self._slots.values())
 
     async def keep_current(self) -> None:
+        try:
+            await self._keep_polling()
+        finally:
+            # Or else the next erasure would wait for the lease to run out.
+            with suppress(*OUTAGES):
+                self._poller.submit(self._database.leave).result()
+
+    async def _keep_polling(self) -> None:
         next_sweep = time.monotonic() + _SWEEP_SECONDS
         while True:
             try:
@@ -83,13 +98,13 @@ class Catalog:
                 return
             self._polled_at = time.monotonic()
             try:
-                self.heads = await asyncio.get_running_loop().run_in_executor(self._poller, self._read_heads)
+                poll = await asyncio.get_running_loop().run_in_executor(self._poller, self._database.poll)
             except OUTAGES as error:
                 if self.database_is_up:
-                    log.error("The database is out of reach; open models keep answering: %s", error)
+                    log.error("The database is out of reach; open models keep answering: %s", cause_of(error))
                 self.database_is_up = False
                 raise
-            self.database_is_up = True
+            (self.heads, self._good_until), self.database_is_up = poll, True
             self._follow_heads()
 
     def at_hand(self, name: str, model_id: str | None, min_revision: int | None) -> Served | None:
@@ -98,7 +113,12 @@ class Catalog:
         if head is None or (model_id is not None and model_id not in head.checksums):
             return None
         slot = self._slots.get(model_id or self._answering.get(head.id, ""))
-        if slot is None or slot.served is None or slot.served.revision < (min_revision or 0):
+        if slot is None or slot.served is None or not slot.has_seen(head, max(head.erased_revision, min_revision or 0)):
+            return None
+        # Past its lease, this process may have missed an erasure. Cut off, it answers as best it can.
+        if self.database_is_up and time.monotonic() > self._good_until:
+            return None
+        if slot.served.revision < (min_revision or 0):
             return None
         slot.used_at = time.monotonic()
         return slot.served
@@ -113,7 +133,7 @@ class Catalog:
             raise Conflict(f"Graph {name!r} is at revision {head.revision}; min_revision cannot be higher.")
         slot = self._slots.setdefault(model_id, _Slot(head.id))
         slot.used_at = time.monotonic()
-        while slot.served is None:
+        while slot.served is None or slot.epoch < head.epoch:
             await self._updated(model_id, slot)
         try:
             async with asyncio.timeout(_REVISION_WAIT_SECONDS):
@@ -135,17 +155,16 @@ class Catalog:
         return self.heads[name]
 
     async def settle(self) -> None:
-        """Return once every open model has seen what was committed before this call."""
+        """Return once no API process that can reach the database would answer without the erasures before this call."""
+        asked = await asyncio.to_thread(polling.ask_every_process, self.engine)
+        deadline = time.monotonic() + 2 * polling.LEASE_SECONDS
+        # The first poll brings the question, and the second gives this process' answer.
         await self.refresh()
-        revisions = {head.id: head.revision for head in self.heads.values()}
-        for model_id, slot in list(self._slots.items()):
-            with suppress(HinsightError):
-                while slot.served is not None and slot.served.examined < revisions.get(slot.graph_id, 0):
-                    await self._updated(model_id, slot)
-
-    def _read_heads(self) -> dict[str, Head]:
-        with single_statements(self.engine) as connection:
-            return graphs.heads(connection)
+        await self.refresh()
+        while not await asyncio.to_thread(polling.have_answered, self.engine, asked):
+            if time.monotonic() > deadline:
+                raise Unavailable("The change is stored, but an API process has not confirmed it yet; retry.")
+            await asyncio.sleep(POLL_SECONDS / 4)
 
     def _follow_heads(self) -> None:
         heads = {head.id: head for head in self.heads.values()}
@@ -167,7 +186,7 @@ class Catalog:
             is_live = owner is not None and model_id in (owner.live_model_id, self._answering.get(slot.graph_id))
             if not is_live and (not is_stored or now - slot.used_at > _IDLE_SECONDS):
                 del self._slots[model_id]
-            elif owner and is_stored and (slot.served is None or slot.served.examined < owner.revision):
+            elif owner and is_stored and not slot.has_seen(owner, owner.revision):
                 self._start_update(model_id, slot)
         self._close_surplus()
 
@@ -198,12 +217,14 @@ class Catalog:
 
     async def _update(self, model_id: str, slot: _Slot) -> None:
         limit = self.settings.fresh_edges
-        if slot.served is None:
+        epoch = next((head.epoch for head in self.heads.values()), 0)
+        if slot.served is None or slot.epoch != epoch:
             step = partial(open_model, self.engine, self.cache, model_id, limit)
         else:
             step = partial(catch_up, self.engine, slot.served, limit)
         try:
             slot.served, slot.failure = await asyncio.get_running_loop().run_in_executor(self._loaders, step), None
+            slot.epoch = epoch
         except Exception as error:
             if slot.failure is None:
                 is_expected = isinstance(error, (HinsightError, OSError, *OUTAGES))

@@ -19,6 +19,14 @@ from hinsight_core.errors import Conflict, InvalidInput, listing
 
 _MANIFEST = "hinsight.json"
 _BLOCK_BYTES = 1 << 20
+# What is deleted stays out, though no worker may have removed it yet.
+_ROWS = {
+    "graphs": "true",
+    "revisions": "graph_id IS NOT NULL",
+    "revision_chunks": "revision_id IN (SELECT id FROM revisions WHERE graph_id IS NOT NULL)",
+    "models": "graph_id IS NOT NULL",
+    "model_chunks": "model_id IN (SELECT id FROM models WHERE graph_id IS NOT NULL)",
+}
 
 
 class Manifest(BaseModel):
@@ -39,11 +47,13 @@ def back_up(url: str, file: IO[bytes]) -> Manifest:
                 raise Conflict("The database holds nothing of hinsight's. Check HINSIGHT_DATABASE_URL.")
             if revision != REVISIONS[-1]:
                 raise Conflict("The database belongs to another release of hinsight. Back it up with that release.")
-            columns = {table.name: table.columns.keys() for table in tables.metadata.sorted_tables}
+            columns = {table: tables.metadata.tables[table].columns.keys() for table in _ROWS}
             manifest = Manifest(schema_revision=revision, columns=columns, graphs=_graph_names(connection))
             with zipfile.ZipFile(file, "w") as archive:
                 for table in columns:
-                    statement = _copy_statement(manifest, table, "TO STDOUT")
+                    statement = _copy_statement(
+                        "COPY (SELECT {columns} FROM {table} WHERE " + _ROWS[table] + ") TO STDOUT", manifest, table
+                    )
                     with (
                         archive.open(table, "w", force_zip64=True) as member,
                         driver(connection).cursor().copy(statement) as rows,
@@ -66,7 +76,7 @@ def restore(url: str, file: IO[bytes]) -> Manifest:
             with engine.begin() as connection:
                 _create_tables(connection, manifest.schema_revision)
                 for table in manifest.columns:
-                    statement = _copy_statement(manifest, table, "FROM STDIN")
+                    statement = _copy_statement("COPY {table} ({columns}) FROM STDIN", manifest, table)
                     with archive.open(table) as member, driver(connection).cursor().copy(statement) as rows:
                         while block := member.read(_BLOCK_BYTES):
                             rows.write(block)
@@ -97,6 +107,6 @@ def _graph_names(connection: sa.Connection) -> list[str]:
     return sorted(connection.scalars(sa.select(tables.graphs.c.name)))
 
 
-def _copy_statement(manifest: Manifest, table: str, direction: Literal["TO STDOUT", "FROM STDIN"]) -> sql.Composed:
+def _copy_statement(template: str, manifest: Manifest, table: str) -> sql.Composed:
     columns = sql.SQL(", ").join(map(sql.Identifier, manifest.columns[table]))
-    return sql.SQL("COPY {} ({}) {} (FORMAT binary)").format(sql.Identifier(table), columns, sql.SQL(direction))
+    return sql.SQL(f"{template} (FORMAT binary)").format(table=sql.Identifier(table), columns=columns)

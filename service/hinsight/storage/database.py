@@ -1,6 +1,7 @@
-"""Connections to Postgres."""
+"""The pool of connections to Postgres."""
 
-from collections.abc import Generator, Iterator
+import time
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, cast
 
@@ -8,41 +9,67 @@ import orjson
 import psycopg
 import sqlalchemy as sa
 
+from hinsight.storage.connecting import Connector
+
 # What a Postgres that is down, full or overloaded raises.
 OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError, psycopg.OperationalError)
 
-# A peer that vanished is noticed within seconds, where TCP alone takes hours.
-CONNECTION_OPTIONS: dict[str, Any] = {
-    "connect_timeout": 3,
-    "keepalives_idle": 5,
-    "keepalives_interval": 2,
-    "keepalives_count": 3,
-    "tcp_user_timeout": 30_000,
-}
+_IDLE_SECONDS = 0.5
 
 
 def open_engine(url: str) -> sa.Engine:
-    def connect() -> psycopg.Connection[Any]:
-        connection = psycopg.connect(url, **CONNECTION_OPTIONS)
-        # A paused process must not hold its locks for ever.
-        connection.execute("SET idle_in_transaction_session_timeout = '30s'")
-        # A write is acknowledged only once it is on disk, whatever the server's default.
-        connection.execute(
-            "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"
-        )
-        connection.commit()
-        return connection
-
-    return sa.create_engine(
+    engine = sa.create_engine(
         "postgresql+psycopg://",
-        creator=connect,
+        creator=Connector(url).connect,
         pool_size=8,
         max_overflow=8,
         pool_timeout=10,
+        pool_use_lifo=True,
         hide_parameters=True,
         # It writes NaN as null, where the standard library writes what Postgres refuses.
         json_serializer=orjson.dumps,
     )
+
+    @sa.event.listens_for(engine, "checkin")
+    def note_use(_: object, entry: sa.pool.ConnectionPoolEntry) -> None:
+        entry.info["used_at"] = time.monotonic()
+
+    @sa.event.listens_for(engine, "checkout")
+    def replace_if_closed(connection: Any, entry: sa.pool.ConnectionPoolEntry, _: object) -> None:
+        """Servers and firewalls close idle connections. `pool_pre_ping` would cost the busy ones a round trip too."""
+        if time.monotonic() - entry.info.get("used_at", float("inf")) > _IDLE_SECONDS:
+            try:
+                engine.dialect.do_ping(connection)
+            except psycopg.Error as error:
+                raise sa.exc.DisconnectionError from error
+
+    @sa.event.listens_for(engine, "handle_error")
+    def leave_lost_server(context: sa.engine.ExceptionContext) -> None:
+        """A former primary and a session that the server has ended are outages, whatever kind of error they give."""
+        error = context.original_exception
+        context.is_disconnect |= isinstance(error, psycopg.errors.ReadOnlySqlTransaction)
+        if context.is_disconnect:
+            raise sa.exc.OperationalError(None, None, error, connection_invalidated=True)
+
+    return engine
+
+
+def patiently(work: Callable[[], object], seconds: float) -> None:
+    """Try `work` again through an outage of up to so many seconds."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            work()
+            return
+        except OUTAGES:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.25)
+
+
+def cause_of(error: Exception) -> str:
+    """What the driver said, in one line."""
+    return str(getattr(error, "orig", None) or error).partition("\n")[0]
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import fcntl
 import os
 import shutil
 import signal
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -39,6 +40,9 @@ _SERVER_OPTIONS = {
     # The default would leave files in /dev/shm after a crash.
     "dynamic_shared_memory_type": "mmap",
 }
+if sys.platform == "darwin":
+    # A plain fsync stops at the drive's cache there.
+    _SERVER_OPTIONS["wal_sync_method"] = "fsync_writethrough"
 
 
 class DataFolderInUse(Conflict):

@@ -10,7 +10,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from hinsight.storage.tables import graphs, models
 from hinsight_core.errors import NotFound
-from hinsight_core.graph.schema import Relation, Schema
+from hinsight_core.graph.schema import Schema
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,8 @@ class StoredGraph:
     events: int
     tended_events: int
     tend_after: datetime
+    retrain_at: datetime | None
+    newest_time: int | None
 
     @property
     def next_purge_at(self) -> datetime | None:
@@ -47,20 +49,14 @@ class Head(NamedTuple):
     id: uuid.UUID
     name: str
     revision: int
+    erased_revision: int
     live_model_id: str | None
     checksums: dict[str, str]  # Of each ready model, by id.
-
-
-def schema_from_json(stored: dict[str, Any]) -> Schema:
-    return Schema(tuple(stored["node_types"]), tuple(Relation(**relation) for relation in stored["relations"]))
-
-
-def schema_to_json(schema: Schema) -> dict[str, Any]:
-    return {"node_types": schema.node_types, "relations": [vars(relation) for relation in schema.relations]}
+    epoch: int  # Rises when the database may have been rewound, after which a revision's number may be given again.
 
 
 def _graph(row: sa.Row[Any]) -> StoredGraph:
-    return StoredGraph(**{**row._mapping, "schema": schema_from_json(row.schema)})
+    return StoredGraph(**{**row._mapping, "schema": Schema.from_json(row.schema)})
 
 
 def unknown_graph(name: str) -> NotFound:
@@ -96,21 +92,24 @@ def every(connection: sa.Connection) -> list[StoredGraph]:
 
 
 _HEADS = sa.select(
-    *graphs.c["id", "name", "revision", "live_model_id"],
+    *graphs.c["id", "name", "revision", "erased_revision", "live_model_id"],
     sa.select(sa.func.json_object_agg(models.c.id, models.c.checksum))
     .where(models.c.graph_id == graphs.c.id, models.c.status == "ready")
     .scalar_subquery(),
 )
+_CHANGED_HEADS = _HEADS.where(sa.text("age(graphs.xmin) <= age(CAST(:transaction AS xid))"))
 
 
-def heads(connection: sa.Connection) -> dict[str, Head]:
-    return {row[1]: Head(row[0], row[1], row[2], row[3], row[4] or {}) for row in connection.execute(_HEADS)}
+def heads(connection: sa.Connection, epoch: int = 0, changed_since: str | None = None) -> dict[str, Head]:
+    """Of every graph, or of those whose row was written by the transaction `changed_since` or a later one."""
+    rows = connection.execute(_CHANGED_HEADS if changed_since else _HEADS, {"transaction": changed_since})
+    return {row.name: Head._make((*row[:-1], row[-1] or {}, epoch)) for row in rows}
 
 
 def get_or_create(connection: sa.Connection, name: str) -> StoredGraph:
     """A new graph has no revision yet, so this transaction must go on to write one."""
     while (graph := find(connection, name)) is None:
-        empty = insert(graphs).values(id=uuid.uuid4(), name=name, schema=schema_to_json(Schema()))
+        empty = insert(graphs).values(id=uuid.uuid4(), name=name, schema=Schema().to_json())
         connection.execute(empty.on_conflict_do_nothing())
     return graph
 
@@ -151,8 +150,8 @@ def store_counts(connection: sa.Connection, graph_id: uuid.UUID, revision: int, 
 
 def claim_for_upkeep(connection: sa.Connection, seconds: float) -> StoredGraph | None:
     """Take the graph that has waited longest for upkeep, and keep other workers off it for a while."""
-    purge_at = sa.func.least(graphs.c.purge_at, graphs.c.purging_since)
-    is_due = (graphs.c.events != graphs.c.tended_events) | (purge_at <= sa.func.now())
+    due_at = sa.func.least(graphs.c.purge_at, graphs.c.purging_since, graphs.c.retrain_at)
+    is_due = (graphs.c.events != graphs.c.tended_events) | (due_at <= sa.func.now())
     due = sa.select(graphs.c.id).where(is_due, graphs.c.tend_after <= sa.func.now()).order_by(graphs.c.tend_after)
     first = due.limit(1).with_for_update(key_share=True, skip_locked=True).scalar_subquery()
     claim = sa.update(graphs).where(graphs.c.id == first).values(tend_after=in_seconds(seconds)).returning(graphs)

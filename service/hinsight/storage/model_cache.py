@@ -9,16 +9,19 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
+import numpy as np
+import pyarrow as pa
 import sqlalchemy as sa
 import xxhash
 
-from hinsight.storage.database import streamed_bytes
+from hinsight.storage.database import snapshot, streamed_bytes
 from hinsight.storage.graphs import Head
 from hinsight.storage.model_file import file_parts, map_model
 from hinsight.storage.models import StoredModel
 from hinsight.storage.tables import model_chunks
+from hinsight_core.compiled import one_ahead
 from hinsight_core.errors import Conflict, Unavailable
 from hinsight_core.model.model import Model
 
@@ -40,14 +43,14 @@ class ModelCache:
     def write(self, model: Model) -> Path:
         return self._add(file_parts(model))
 
-    def store(self, connection: sa.Connection, claimed: StoredModel, path: Path) -> tuple[str, int]:
-        """Store a written model that this transaction will go on to publish. Returns its checksum and size."""
-        with path.open("rb") as file:
-            for position, data in enumerate(_chunks(file)):
-                place = {"model_id": claimed.id, "attempt": claimed.attempt, "position": position}
-                connection.execute(sa.insert(model_chunks), {**place, "data": data})
-                os.utime(file.fileno())
-            return path.stem, file.tell()
+    def store(self, connection: sa.Connection, claimed: StoredModel, file: IO[bytes]) -> int:
+        """Store a written model that this transaction will go on to publish. Returns its size."""
+        file.seek(0)
+        for position, (size, data) in enumerate(one_ahead((len(each), _compressed(each)) for each in _chunks(file))):
+            place = {"model_id": claimed.id, "attempt": claimed.attempt, "position": position}
+            connection.execute(sa.insert(model_chunks), {**place, "data": data, "size": size})
+            os.utime(file.fileno())
+        return file.tell()
 
     def open(self, engine: sa.Engine, stored: StoredModel) -> Model:
         path = self.folder / f"{stored.checksum}.model"
@@ -85,9 +88,13 @@ class ModelCache:
                 path.unlink(missing_ok=True)
 
     def _download(self, engine: sa.Engine, stored: StoredModel, path: Path) -> None:
-        chunks = sa.select(model_chunks.c.data).where(model_chunks.c.model_id == stored.id)
-        with engine.connect() as connection, streamed_bytes(connection, chunks.order_by("position")) as parts:
-            downloaded = self._add(parts)
+        chunks = (
+            sa.select(model_chunks.c.size).where(model_chunks.c.model_id == stored.id).order_by(model_chunks.c.position)
+        )
+        with snapshot(engine) as connection:
+            sizes = connection.scalars(chunks).all()
+            with streamed_bytes(connection, chunks.with_only_columns(model_chunks.c.data)) as parts:
+                downloaded = self._add(map(_expanded, parts, sizes))
         if downloaded != path:
             downloaded.unlink()
             raise Unavailable(f"Model {stored.id} was deleted, or is damaged in the database; train it again.")
@@ -114,7 +121,24 @@ class ModelCache:
             os.close(descriptor)
 
 
-def _chunks(file: BinaryIO) -> Iterator[bytes]:
+def _compressed(data: bytes) -> bytes:
+    """Nearly all of a model is 4-byte numbers, which pack far better with their like bytes side by side."""
+    planes = np.frombuffer(data + bytes(-len(data) % 4), np.uint8).reshape(-1, 4).T
+    return bytes(pa.compress(planes.tobytes(), "zstd", asbytes=True))
+
+
+def _expanded(data: bytes, size: int | None) -> bytes:
+    if size is None:
+        return data
+    try:
+        planes = np.frombuffer(pa.decompress(data, size + -size % 4, "zstd"), np.uint8).reshape(4, -1)
+    except OSError:
+        # The checksum reports the damage.
+        return b""
+    return np.stack(list(planes), axis=1).tobytes()[:size]
+
+
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
     return iter(partial(file.read, _CHUNK_BYTES), b"")
 
 

@@ -8,12 +8,13 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from hinsight.storage.graphs import StoredGraph, change, schema_from_json, schema_to_json
+from hinsight.storage.graphs import StoredGraph, call_for_upkeep, change
 from hinsight.storage.tables import models
 from hinsight_core.errors import NotFound
 from hinsight_core.graph.schema import Schema
 
 Status = Literal["queued", "running", "ready", "failed", "cancelled"]
+Reason = Literal["requested", "changes", "age", "decay", "purge"]
 PENDING = ("queued", "running")
 
 
@@ -24,6 +25,8 @@ class StoredModel:
     version: int
     status: Status
     config: dict[str, Any]
+    options: dict[str, Any]
+    reason: Reason
     schema: Schema
     revision: int
     drift: int
@@ -33,6 +36,11 @@ class StoredModel:
     progress: dict[str, Any] | None
     error: str | None
     evaluation: Any
+    notes: list[str]
+    held_back: str | None
+    live_score: Any
+    trial: Any
+    scored_revision: int
     checksum: str | None
     bytes: int | None
     created_at: datetime
@@ -41,25 +49,32 @@ class StoredModel:
     ended_at: datetime | None
 
 
+_IS_KEPT = models.c.graph_id.is_not(None)
+
+
 def _model(row: sa.Row[Any]) -> StoredModel:
-    return StoredModel(**{**row._mapping, "schema": schema_from_json(row.schema)})
+    return StoredModel(**{**row._mapping, "schema": Schema.from_json(row.schema)})
 
 
 def unknown_model(graph_name: str, model_id: str) -> NotFound:
     return NotFound(f"Graph {graph_name!r} has no model {model_id!r}. GET /v1/graphs/{graph_name}/models lists them.")
 
 
-def add(connection: sa.Connection, graph: StoredGraph, config: dict[str, Any]) -> StoredModel:
+def add(
+    connection: sa.Connection, graph: StoredGraph, config: dict[str, Any], options: dict[str, Any], reason: Reason
+) -> StoredModel:
     """`graph` must be locked."""
     version = graph.models_queued + 1
-    change(connection, graph.id, models_queued=version)
+    change(connection, graph.id, models_queued=version, retrain_at=None)
     statement = sa.insert(models).values(
         id=secrets.token_hex(6),
         graph_id=graph.id,
         version=version,
         status="queued",
         config=config,
-        schema=schema_to_json(graph.schema),
+        options=options,
+        reason=reason,
+        schema=graph.schema.to_json(),
         revision=graph.revision,
         drift=graph.drift,
         activations=graph.activations,
@@ -68,7 +83,7 @@ def add(connection: sa.Connection, graph: StoredGraph, config: dict[str, Any]) -
 
 
 def find(connection: sa.Connection, model_id: str | None) -> StoredModel | None:
-    row = connection.execute(sa.select(models).where(models.c.id == model_id)).first()
+    row = connection.execute(sa.select(models).where(models.c.id == model_id, _IS_KEPT)).first()
     return None if row is None else _model(row)
 
 
@@ -86,12 +101,12 @@ def of_graph(connection: sa.Connection, graph_id: uuid.UUID) -> list[StoredModel
 
 
 def count_by_status(connection: sa.Connection) -> dict[str, int]:
-    rows = connection.execute(sa.select(models.c.status, sa.func.count()).group_by(models.c.status))
+    rows = connection.execute(sa.select(models.c.status, sa.func.count()).where(_IS_KEPT).group_by(models.c.status))
     return {row[0]: row[1] for row in rows}
 
 
 def _change(connection: sa.Connection, where: sa.ColumnElement[bool], **values: Any) -> StoredModel | None:
-    row = connection.execute(sa.update(models).where(where).values(**values).returning(models)).first()
+    row = connection.execute(sa.update(models).where(where, _IS_KEPT).values(**values).returning(models)).first()
     return None if row is None else _model(row)
 
 
@@ -101,6 +116,10 @@ def _is_pending(model_id: str) -> sa.ColumnElement[bool]:
 
 def _is_held(claimed: StoredModel) -> sa.ColumnElement[bool]:
     return (models.c.id == claimed.id) & (models.c.status == "running") & (models.c.attempt == claimed.attempt)
+
+
+def is_held(connection: sa.Connection, claimed: StoredModel) -> bool:
+    return connection.execute(sa.select(models.c.id).where(_is_held(claimed), _IS_KEPT)).first() is not None
 
 
 def claim(connection: sa.Connection, model_id: str) -> StoredModel | None:
@@ -128,5 +147,19 @@ def cancel(connection: sa.Connection, model_id: str) -> StoredModel | None:
     return _change(connection, _is_pending(model_id), status="cancelled", ended_at=sa.func.now())
 
 
+def update(connection: sa.Connection, model_id: str, **values: Any) -> None:
+    _change(connection, models.c.id == model_id, **values)
+
+
+def store_score(connection: sa.Connection, model: StoredModel, revision: int, **values: Any) -> bool:
+    """False, having done nothing, if another worker has scored those events since `model` was read."""
+    is_unchanged = (models.c.id == model.id) & (models.c.scored_revision == model.scored_revision)
+    return _change(connection, is_unchanged, scored_revision=revision, **values) is not None
+
+
 def delete(connection: sa.Connection, model_ids: list[str]) -> None:
-    connection.execute(sa.delete(models).where(models.c.id.in_(model_ids)))
+    """Their graph must be locked, and is not kept waiting for their bytes to go."""
+    is_listed = models.c.id.in_(model_ids) & _IS_KEPT
+    for graph_id in set(connection.scalars(sa.select(models.c.graph_id).where(is_listed))) if model_ids else ():
+        call_for_upkeep(connection, graph_id)
+        connection.execute(sa.update(models).where(is_listed).values(graph_id=None))

@@ -15,7 +15,7 @@ from sqlalchemy.dialects.postgresql import JSONB
 
 from hinsight.machine import upload_threads
 from hinsight.storage.database import streamed_bytes
-from hinsight.storage.graphs import StoredGraph, schema_to_json
+from hinsight.storage.graphs import StoredGraph
 from hinsight.storage.tables import revision_chunks, revisions
 from hinsight_core.compiled import map_in_threads
 from hinsight_core.errors import Conflict
@@ -116,8 +116,8 @@ def append(
     is_redeclared = not set(graph.schema.relations) <= set(declared.relations)
     values = {
         "graph_id": graph.id,
-        "schema": schema_to_json(graph.schema),
-        "declared": schema_to_json(declared),
+        "schema": graph.schema.to_json(),
+        "declared": declared.to_json(),
         "if_revision": if_revision,
         "id": revision_id,
         "rows": chunks.rows,

@@ -27,6 +27,11 @@ def _owner(table: str) -> sa.ForeignKey:
     return sa.ForeignKey(f"{table}.id", ondelete="CASCADE", deferrable=True, initially="DEFERRED")
 
 
+def _graph_id() -> sa.Column[object]:
+    # Null marks what is deleted. Removing its bytes takes seconds, and is left to a worker.
+    return sa.Column("graph_id", sa.Uuid, sa.ForeignKey("graphs.id", ondelete="SET NULL"))
+
+
 graphs = sa.Table(
     "graphs",
     metadata,
@@ -37,6 +42,8 @@ graphs = sa.Table(
     _counter("revision"),
     # Rows ever written. The difference to a model's drift says how far the graph has moved since.
     _counter("drift"),
+    # Of any event, in microseconds. Retention is counted back from it.
+    sa.Column("newest_time", sa.BigInteger),
     sa.Column("live_model_id", sa.Text),
     _counter("activations"),
     _counter("models_queued"),
@@ -52,6 +59,8 @@ graphs = sa.Table(
     _counter("events"),
     _counter("tended_events"),
     _time("tend_after", starts_now=True),
+    # When the oldest change that no training has read will have waited long enough.
+    _time("retrain_at"),
 )
 
 # After compaction, one row stands for every revision since the row before it.
@@ -59,7 +68,7 @@ revisions = sa.Table(
     "revisions",
     metadata,
     sa.Column("id", sa.Uuid, primary_key=True),
-    sa.Column("graph_id", sa.Uuid, sa.ForeignKey("graphs.id", ondelete="CASCADE"), nullable=False),
+    _graph_id(),
     sa.Column("number", sa.BigInteger, nullable=False),
     sa.Column("drift", sa.BigInteger, nullable=False),
     sa.Column("rows", sa.BigInteger, nullable=False),
@@ -79,10 +88,13 @@ models = sa.Table(
     "models",
     metadata,
     sa.Column("id", sa.Text, primary_key=True),
-    sa.Column("graph_id", sa.Uuid, sa.ForeignKey("graphs.id", ondelete="CASCADE"), nullable=False),
+    _graph_id(),
     sa.Column("version", sa.BigInteger, nullable=False),
     sa.Column("status", sa.Text, nullable=False, index=True),
+    # Every option as it was trained with, and those that users chose. Only the latter pass on to a successor.
     sa.Column("config", JSONB, nullable=False),
+    sa.Column("options", JSONB, nullable=False, server_default="{}"),
+    sa.Column("reason", sa.Text, nullable=False, server_default="requested"),
     # The graph as it was when the model was queued.
     sa.Column("schema", JSONB, nullable=False),
     sa.Column("revision", sa.BigInteger, nullable=False),
@@ -94,6 +106,12 @@ models = sa.Table(
     sa.Column("progress", JSONB),
     sa.Column("error", sa.Text),
     sa.Column("evaluation", JSONB),
+    sa.Column("notes", JSONB, nullable=False, server_default="[]"),
+    sa.Column("held_back", sa.Text),
+    # How it has done on the events up to `scored_revision`: while live, and beside the live model while held back.
+    sa.Column("live_score", JSONB),
+    sa.Column("trial", JSONB),
+    _counter("scored_revision"),
     sa.Column("checksum", sa.Text),
     sa.Column("bytes", sa.BigInteger),
     _time("created_at", starts_now=True),
@@ -110,4 +128,15 @@ model_chunks = sa.Table(
     sa.Column("attempt", sa.BigInteger, primary_key=True),
     sa.Column("position", sa.Integer, primary_key=True),
     sa.Column("data", sa.LargeBinary, nullable=False),
+    # Before compression. Null where the chunk is not compressed.
+    sa.Column("size", sa.Integer),
+)
+
+leases = sa.Table(
+    "leases",
+    metadata,
+    sa.Column("id", sa.Uuid, primary_key=True),
+    sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+    _counter("asked"),
+    _counter("answered"),
 )

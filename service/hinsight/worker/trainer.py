@@ -51,7 +51,7 @@ def _serve(settings: Settings, pipe: Connection) -> None:
 
     from hinsight.machine import usable_cores
     from hinsight.operations.training import train_and_publish
-    from hinsight.storage.database import OUTAGES, open_engine
+    from hinsight.storage.database import OUTAGES, cause_of, open_engine
     from hinsight_core.model.warmup import sample_model
 
     sample_model()
@@ -69,8 +69,7 @@ def _serve(settings: Settings, pipe: Connection) -> None:
         except MemoryError:
             outcome = Outcome("failed", "Training ran out of memory. Use fewer dimensions, or a larger machine.")
         except (*OUTAGES, OSError) as error:
-            cause = str(getattr(error, "orig", error)).partition("\n")[0]
-            outcome = Outcome("crashed", f"The database or the disk failed: {cause}.")
+            outcome = Outcome("crashed", f"The database or the disk failed: {cause_of(error)}.")
         except Exception as error:
             log.exception("Training failed.", extra={"facts": {"model": claimed.id}})
             outcome = Outcome(

@@ -5,22 +5,25 @@ import logging
 import signal
 import threading
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
+from typing import TypeVar
 
-import procrastinate
 import sqlalchemy as sa
 
 from hinsight.settings import Settings
 from hinsight.storage import graphs, jobs
-from hinsight.storage.database import CONNECTION_OPTIONS, OUTAGES, open_engine
+from hinsight.storage.database import OUTAGES, cause_of, open_engine
+from hinsight.storage.reclaiming import remove_deleted
 from hinsight.worker.attempts import Attempts
+from hinsight.worker.queue import PAUSE_SECONDS, keep_doing, open_queue
 from hinsight.worker.trainer import Trainer
 from hinsight_core.errors import Conflict, NotFound
 
 log = logging.getLogger(__name__)
 
-_PAUSE_SECONDS = 1
+Result = TypeVar("Result")
+
 _SWEEP_SECONDS = 5
 
 
@@ -32,10 +35,7 @@ async def work(url: str, settings: Settings, trainer: Trainer) -> None:
     attempts = Attempts(engine, settings, trainer)
     # A daemon, as upkeep may be cut short at any point and should not hold up a shutdown.
     threading.Thread(target=_keep_tending, args=(engine, settings), name="upkeep", daemon=True).start()
-    connector = procrastinate.PsycopgConnector(
-        conninfo=url, kwargs=CONNECTION_OPTIONS, min_size=1, max_size=3, timeout=3
-    )
-    app = procrastinate.App(connector=connector)
+    app, in_touch_since = open_queue(url), time.monotonic()
 
     @app.task(name=jobs.TRAIN)
     async def train(model_id: str) -> None:
@@ -48,24 +48,39 @@ async def work(url: str, settings: Settings, trainer: Trainer) -> None:
             await attempt
 
     async def recover() -> None:
-        for job in await app.job_manager.get_stalled_jobs(seconds_since_heartbeat=settings.stalled_seconds):
-            log.warning("Retrying the job of a worker that died or stalled.", extra={"facts": job.task_kwargs})
-            await app.job_manager.retry_job(job)
-        await asyncio.to_thread(_enqueue_orphans, engine, settings)
+        nonlocal in_touch_since
+        started = time.monotonic()
+        # After an outage everyone has been silent, and gets time to speak up.
+        since, in_touch_since = min(in_touch_since, started), float("inf")
+        stalled = await app.job_manager.get_stalled_jobs(seconds_since_heartbeat=settings.stalled_seconds)
+        in_training = await asyncio.to_thread(in_transaction, jobs.in_training)
+        if time.monotonic() - started > settings.stalled_seconds / 2:
+            return
+        if started - since > settings.stalled_seconds / 2:
+            for job in stalled:
+                if job.task_kwargs["model_id"] not in in_training:
+                    log.warning("Retrying the job of a worker that died or stalled.", extra={"facts": job.task_kwargs})
+                    await app.job_manager.retry_job(job)
+            await asyncio.to_thread(in_transaction, jobs.enqueue_orphans)
+        in_touch_since = since
+
+    def in_transaction(step: Callable[[sa.Connection, float], Result]) -> Result:
+        with engine.begin() as connection:
+            return step(connection, settings.stalled_seconds)
 
     async def consume() -> None:
         await app.run_worker_async(
             install_signal_handlers=False,
             shutdown_graceful_timeout=0,
             delete_jobs="always",
-            fetch_job_polling_interval=_PAUSE_SECONDS,
+            fetch_job_polling_interval=PAUSE_SECONDS,
             update_heartbeat_interval=settings.stalled_seconds / 5,
             stalled_worker_timeout=settings.stalled_seconds,
         )
 
     try:
         async with app.open_async():
-            loops = [asyncio.create_task(_repeat(step, stop)) for step in (consume, recover)]
+            loops = [asyncio.create_task(keep_doing(step)) for step in (consume, recover)]
             await stop.wait()
             for loop in loops:
                 loop.cancel()
@@ -74,27 +89,9 @@ async def work(url: str, settings: Settings, trainer: Trainer) -> None:
         attempts.trainer.kill()
 
 
-async def _repeat(step: Callable[[], Awaitable[None]], stop: asyncio.Event) -> None:
-    """The queue's worker gives up when Postgres goes away, so it is started again until Postgres is back."""
-    while not stop.is_set():
-        try:
-            await step()
-        except (*OUTAGES, procrastinate.exceptions.ConnectorException) as error:
-            log.warning("The job queue is out of reach: %s", error.__cause__ or error)
-        except Exception:
-            log.exception("The worker hit a fault, and carries on.")
-        if not stop.is_set():
-            await asyncio.sleep(_PAUSE_SECONDS)
-
-
-def _enqueue_orphans(engine: sa.Engine, settings: Settings) -> None:
-    with engine.begin() as connection:
-        jobs.enqueue_orphans(connection, settings.stalled_seconds)
-
-
 def _keep_tending(engine: sa.Engine, settings: Settings) -> None:
     # Nothing is urgent at the start, when the API and the trainer need the cores.
-    time.sleep(2 * _PAUSE_SECONDS)
+    time.sleep(2 * PAUSE_SECONDS)
     from hinsight.operations.upkeep import tend
     from hinsight.storage.model_cache import ModelCache
 
@@ -104,16 +101,18 @@ def _keep_tending(engine: sa.Engine, settings: Settings) -> None:
         try:
             with engine.begin() as connection:
                 graph = graphs.claim_for_upkeep(connection, settings.stalled_seconds)
-                if time.monotonic() > next_sweep:
+            if time.monotonic() > next_sweep:
+                next_sweep = time.monotonic() + _SWEEP_SECONDS
+                remove_deleted(engine)
+                with engine.connect() as connection:
                     cache.sweep(graphs.heads(connection).values(), settings.cache_bytes)
-                    next_sweep = time.monotonic() + _SWEEP_SECONDS
             if graph is not None:
                 # The graph was deleted meanwhile, or another worker got there first.
                 with suppress(NotFound, Conflict):
                     tend(engine, settings, graph)
         except OUTAGES as error:
-            log.warning("Upkeep waits for the database: %s", getattr(error, "orig", error))
+            log.warning("Upkeep waits for the database: %s", cause_of(error))
         except Exception:
             log.exception("Upkeep failed, and will be tried again.")
         if graph is None:
-            time.sleep(_PAUSE_SECONDS / 2)
+            time.sleep(PAUSE_SECONDS / 2)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hinsight_core.arrays import NO_ROWS, Doubles, Floats, Ints
+from hinsight_core.arrays import NO_ROWS, Bools, Doubles, Floats, Ints
 from hinsight_core.compiled import kernel
 
 
@@ -33,6 +33,17 @@ class Selection(NamedTuple):
         places = _places(rows, self.banned, False)
         return places if self.allowed is None else places[_places(rows[places], self.allowed, True)]
 
+    def allows(self, row: int) -> bool:
+        return bool(len(self.places(np.array([row], np.int32))))
+
+    def without(self, *rows: Ints) -> "Selection":
+        """Each of `rows` may be in any order."""
+        return Selection(self.size, union(self.banned, *rows), self.allowed) if any(map(len, rows)) else self
+
+    def within(self, rows: Ints) -> "Selection":
+        """`rows` are sorted, without repeats."""
+        return Selection(self.size, self.banned, common(self.allowed, rows))
+
 
 class Ranked(NamedTuple):
     """Rows of one type, best first. Of equal scores the lower row comes first."""
@@ -48,6 +59,24 @@ def best(rows: Ints, scores: Floats | Doubles, size: int) -> Ranked:
         rows, scores = rows[contenders], scores[contenders]
     order = np.lexsort((rows, -scores))[:size]
     return Ranked(rows[order], scores[order])
+
+
+def union(*parts: Ints) -> Ints:
+    """The rows that are in any of `parts`, sorted and without repeats."""
+    filled = [rows for rows in parts if len(rows)]
+    return distinct(np.concatenate(filled)) if filled else NO_ROWS
+
+
+def common(one: Ints | None, other: Ints) -> Ints:
+    """The rows that are in both sorted sets. None stands for all rows."""
+    if one is None:
+        return other
+    fewer, more = sorted((one, other), key=len)
+    return fewer[_places(fewer, more, True)]
+
+
+def rows_where(mask: Bools) -> Ints:
+    return np.flatnonzero(mask).astype(np.int32)
 
 
 def distinct(rows: Ints) -> Ints:

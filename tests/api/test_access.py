@@ -10,6 +10,7 @@ from tests import services
 from tests.services import GraphApi
 
 WRITER, READER, SHOP_WRITER = "writer-0123456789", "reader-0123456789", "shop-writer-0123456789"
+READ_BY_POST = ("links", "neighbors", "vectors", "relevance", "related", "preview")
 EDGE = [("user:1", "bought", "item:1")]
 
 
@@ -46,7 +47,7 @@ def test_a_read_key_queries_and_writes_nothing(keyed_url):
     assert "no model yet" in api.post("/vectors", 409, nodes=["user:1"])["detail"]
     for path, methods in api.http.get("/openapi.json").json()["paths"].items():
         for method, operation in methods.items():
-            if method != "get" and operation["tags"] != ["Queries"]:
+            if method != "get" and path.rpartition("/")[2] not in READ_BY_POST:
                 assert api.http.request(method, path.format(graph="shop", model_id="1")).status_code == 403
 
 

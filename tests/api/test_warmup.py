@@ -1,17 +1,18 @@
 import gc
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from typing import get_args
 
 from numba.core.dispatcher import Dispatcher
 
-from hinsight.serving import links, relevance, vectors
-from hinsight.serving import questions as ask
-from hinsight.serving.served import Served
+from hinsight.serving.answers import answer
 from hinsight.serving.warmup import warm_up
 from hinsight_core.model.request import TrainingRequest
 from hinsight_core.model.training import train_model
 from hinsight_core.model.view import View
 from hinsight_core.progress import finish
+from hinsight_core.ranking.config import Method
 from tests.graphs import graph_of, planted_edges
 
 
@@ -21,15 +22,16 @@ def compiled():
 
 
 def ask_everything(edges):
-    served = Served("", View(finish(train_model(graph_of(edges), TrainingRequest(), 2)).model), 0, 0)
-    for listed in ({}, {"k": 500}, {"candidates": ["item:2", "item:3"]}):
-        vectors.neighbors(served, ask.NeighborsQuestion(node="item:1", **listed), False)
-        for method in ("ranker", "hin2vec", "prep", "popularity"):
+    ask = partial(answer, View(finish(train_model(graph_of(edges), TrainingRequest(), 2)).model), batch=True)
+    for listed in ({}, {"k": 500}, {"candidates": ["item:2", "item:3"]}, {"max_per": "user:1", "min_edges": 1}):
+        ask("neighbors", {"nodes": ["item:1"], **listed})
+        for method in get_args(Method):
             options = {"edge_type": "bought", "method": method, "explain": True, **listed}
-            links.links(served, ask.LinksBatch(nodes=["user:1", "item:1"], **options), False)
-            links.links(served, ask.LinksBatch(history=["item:1"], **options), False)
+            ask("links", {"nodes": ["user:1"], "include_linked": True, **options})
+            ask("links", {"nodes": ["user:1", "item:1"], **options, "max_per": ()})
+            ask("links", {"history": ["item:1"], **options})
         for measure in ("prep", "pathcount", "pathsim", "joinsim"):
-            relevance.related(served, ask.RelatedQuestion(node="user:1", measure=measure, **listed), False)
+            ask("related", {"nodes": ["item:1"], "measure": measure, **listed})
 
 
 def compiled_late():

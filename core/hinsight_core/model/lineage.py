@@ -25,23 +25,27 @@ def inherited(previous: "Model | None") -> tuple[Generation, ...]:
     if previous is None:
         return ()
     ranked = tuple(previous.links.by_hop) if previous.links else ()
-    return tuple(dict.fromkeys((*previous.earlier, Generation(len(previous.graph.schema.relations), ranked))))
+    latest = Generation(len(previous.graph.schema.relations), ranked)
+    return (*(each for each in previous.earlier if each != latest), latest)
 
 
-def oldest_hops(model: "Model", hops: Sequence[Hop]) -> Sequence[Hop]:
-    """Of several hops that fit a question, the one that it meant first. Where it never had one meaning, all."""
-    for generation in model.earlier:
+def remembered_hops(model: "Model", hops: Sequence[Hop]) -> Sequence[Hop]:
+    """Of several hops that fit a question, the one that it meant when it last had one meaning. If it never had, all."""
+    for generation in reversed(getattr(model, "earlier", ())):
         if len(known := [hop for hop in hops if hop.number in generation.ranked]) == 1:
             return known
     return hops
 
 
-def oldest_metapath(model: "Model", schema: Schema, text: str) -> MetaPath:
+def remembered_metapath(model: "Model", schema: Schema, text: str) -> MetaPath:
     """Read `text` as a meta-path of `schema`, or else as it was read when the graph had fewer edge types."""
     try:
         return parse_metapath(schema, text)
     except InvalidInput:
-        for count in (*(generation.relations for generation in model.earlier), len(model.graph.schema.relations)):
+        for count in (
+            *(generation.relations for generation in getattr(model, "earlier", ())),
+            len(model.graph.schema.relations),
+        ):
             try:
                 return parse_metapath(replace(schema, relations=schema.relations[:count]), text)
             except InvalidInput:

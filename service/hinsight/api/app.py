@@ -9,7 +9,6 @@ import sys
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from importlib import import_module
 from importlib.metadata import version
 from types import FrameType
 from typing import Any
@@ -21,7 +20,8 @@ from threadpoolctl import threadpool_limits
 from hinsight.api import contents, edges, graphs, models, monitoring, nodes, problems, queries, rankings
 from hinsight.api import map as vector_map
 from hinsight.api.console import add_console
-from hinsight.api.openapi import complete_openapi
+from hinsight.api.observing import Observed
+from hinsight.api.openapi import check_access, complete_openapi
 from hinsight.api.routing import operation_id
 from hinsight.api.service import Service
 from hinsight.serving.warmup import warm_up
@@ -59,8 +59,8 @@ def create_app(settings: Settings) -> FastAPI:
         app.include_router(router)
     app.include_router(monitoring.health)
     add_console(app)
-    observed = getattr(monitoring, "Observed", None) or import_module("hinsight.api.observing").Observed
-    app.add_middleware(observed, log_reads=settings.log_reads)
+    app.add_middleware(Observed, log_reads=settings.log_reads)
+    check_access([queries.router, *routers])
     complete_openapi(app, [queries.router, *routers])
     return app
 
@@ -89,7 +89,7 @@ def _warm_up(service: Service) -> None:
         os._exit(1)
     # The collector need never look at the libraries' objects again. A full pass over them takes 100 ms.
     gc.freeze()
-    service.is_warm = True
+    service.queries.is_warm = True
     log.info("Ready on http://%s:%s", service.settings.host, service.settings.port)
 
 
@@ -99,6 +99,7 @@ def _notice_shutdown(service: Service) -> None:
 
         def handle(received: int, frame: FrameType | None, server_handler: Any = signal.getsignal(number)) -> None:  # noqa: B008
             service.is_draining = True
+            service.queries.drain()
             server_handler(received, frame)
 
         signal.signal(number, handle)

@@ -3,10 +3,12 @@
 from typing import Annotated
 
 import numpy as np
+from fastapi import Request
 from pydantic import BaseModel, Field
 
-from hinsight.api.routing import GRAPH, CurrentService, GraphName, ModelId, read_access, routes
+from hinsight.api.routing import GRAPH, CurrentService, ModelId, read_access, routes
 from hinsight.serving.describing import describe_node
+from hinsight.serving.filters import edge_counts
 from hinsight.serving.questions import Text
 from hinsight.serving.replies import NodeReply
 from hinsight_core.arrays import Ints
@@ -40,9 +42,7 @@ def _ranked(view: View, node_type: str) -> tuple[Ints, Ints]:
     graph = view.graph
     rows = graph.nodes[node_type].present()
     rows = rows[view.hin2vec.vectors.are_trained(node_type, rows)]
-    edges = np.zeros(len(rows), np.int32)
-    for hop in graph.schema.hops_from[node_type]:
-        edges += graph.degrees(hop.number)[rows]
+    edges = edge_counts(graph, node_type)[rows]
     order = np.argsort(-edges, kind="stable")
     return rows[order], edges[order]
 
@@ -77,8 +77,8 @@ def _points(view: View, query: MapQuery) -> list[Point]:
 
 @router.get("/map")
 async def get_map(
-    service: CurrentService, graph: GraphName, model_id: ModelId, query: Annotated[MapQuery, read_access(MapQuery)]
+    service: CurrentService, request: Request, model_id: ModelId, query: Annotated[MapQuery, read_access(MapQuery)]
 ) -> MapReply:
     """Coordinates in the plane for the best-linked nodes of each type. Similar vectors lie near each other."""
-    served = await service.catalog.fetch(graph, model_id)
-    return MapReply(model=served.model_id, points=await service.in_query_thread(_points, served.view, query))
+    served = await service.model(request, model_id)
+    return MapReply(model=served.model_id, points=await service.queries.call(request, _points, served.view, query))

@@ -1,17 +1,18 @@
 """Read a request's query string or JSON body into a model."""
 
+from contextlib import AsyncExitStack
 from typing import Any, get_args, get_origin
 from urllib.parse import parse_qsl
 
 from pydantic import BaseModel, ValidationError
 from starlette.concurrency import run_in_threadpool
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 
-from hinsight.api import problems
+from hinsight.api.memory import SMALL_BYTES, Allowance
+from hinsight.serving.describing import invalid_input
 from hinsight_core.errors import InvalidInput, TooLarge, listing
 
 MOST_BODY_BYTES = 16 << 20
-_INLINE_BODY_BYTES = 64 << 10
 
 
 def _holds_list(annotation: Any) -> bool:
@@ -37,24 +38,24 @@ class QueryReader:
         try:
             return self.model.model_validate(values)
         except ValidationError as error:
-            raise problems.invalid_input(error, self.model, "parameter") from None
+            raise invalid_input(error, self.model, "parameter") from None
 
 
-async def read_json(request: Request, model: type[BaseModel]) -> BaseModel:
-    body = bytearray()
-    _check_size(int(request.headers.get("content-length", 0)))
+async def read_json(request: Request, model: type[BaseModel], allowance: Allowance, held: AsyncExitStack) -> BaseModel:
+    """A large body counts against `allowance` until `held` closes."""
+    body, declared = bytearray(), int(request.headers.get("content-length", 0))
+    _check_size(declared)
+    async for part in request.stream():
+        if len(body) <= SMALL_BYTES < len(body) + len(part):
+            await held.enter_async_context(allowance.held(declared or MOST_BODY_BYTES))
+        body += part
+        _check_size(len(body))
     try:
-        async for part in request.stream():
-            body += part
-            _check_size(len(body))
-    except ClientDisconnect:
-        raise InvalidInput("The connection broke before the body ended.") from None
-    try:
-        if len(body) > _INLINE_BODY_BYTES:
+        if len(body) > SMALL_BYTES:
             return await run_in_threadpool(model.model_validate_json, body)
         return model.model_validate_json(body.strip() or b"{}")
     except ValidationError as error:
-        raise problems.invalid_input(error, model, "field") from None
+        raise invalid_input(error, model, "field") from None
 
 
 def _check_size(size: int) -> None:

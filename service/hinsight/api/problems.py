@@ -4,9 +4,9 @@ from http import HTTPStatus
 from typing import Any
 
 import orjson
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Match
 
@@ -14,7 +14,6 @@ from hinsight.storage.database import OUTAGES
 from hinsight_core import errors
 
 MEDIA_TYPE = "application/problem+json"
-_MOST_FAULTS = 5
 
 
 class Unauthorized(errors.HinsightError):
@@ -30,10 +29,10 @@ _STATUSES: dict[type[errors.HinsightError], tuple[int, str]] = {
     Forbidden: (403, "The key may not do this."),
     errors.NotFound: (404, "The graph, model or node does not exist."),
     errors.Conflict: (409, "The request does not fit the graph's state, as when no model is ready."),
-    errors.TooLarge: (413, "The input is past a size limit."),
+    errors.TooLarge: (413, "The input is past a size limit, or the query over its budget."),
     errors.InvalidInput: (422, "A parameter or the file is wrong. Nothing was stored."),
     errors.TooMany: (429, "The training queue is full."),
-    errors.Unavailable: (503, "The database is out of reach, or the model is catching up. Retry."),
+    errors.Unavailable: (503, "The database is out of reach, the model is catching up, or time ran out. Retry."),
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "10"}, 503: {"Retry-After": "1"}}
 
@@ -66,23 +65,16 @@ def problem(status: int, detail: str, facts: dict[str, object] | None = None) ->
     return Response(orjson.dumps(body, default=str), status, _HEADERS.get(status), MEDIA_TYPE)
 
 
+def closing_reply(status: int, detail: str) -> bytes:
+    """A whole HTTP reply, for a connection that is closed before any route has its request."""
+    response = problem(status, detail)
+    headers = b"".join(b"%s: %s\r\n" % header for header in [*response.raw_headers, (b"connection", b"close")])
+    return b"HTTP/1.1 %d %s\r\n%s\r\n%s" % (status, HTTPStatus(status).phrase.encode(), headers, response.body)
+
+
 def problem_of(error: errors.HinsightError) -> Response:
     status = next(_STATUSES[kind][0] for kind in type(error).__mro__ if kind in _STATUSES)
     return problem(status, str(error), error.facts)
-
-
-def invalid_input(error: ValidationError, model: type[BaseModel], noun: str) -> errors.InvalidInput:
-    """Say what is wrong with the `noun`s, which are parameters or fields, of a request."""
-    faults = []
-    for fault in error.errors(include_url=False, include_input=False)[:_MOST_FAULTS]:
-        place = ".".join(map(str, fault["loc"]))[:100]
-        if fault["type"] == "extra_forbidden":
-            choices = f"; choose from {errors.listing(model.model_fields)}" if len(fault["loc"]) == 1 else ""
-            faults.append(f"Unknown {noun} {place!r}{choices}.")
-        else:
-            message = fault["msg"].removeprefix("Value error, ").rstrip(".")
-            faults.append(f"{noun.capitalize()} {place!r}: {message}." if place else f"Bad request: {message}.")
-    return errors.InvalidInput(" ".join(faults))
 
 
 async def _refusal(request: Request, error: errors.HinsightError) -> Response:
@@ -97,6 +89,11 @@ async def _outage(request: Request, error: Exception) -> Response:
 async def _disk_failure(request: Request, error: OSError) -> Response:
     request.scope["failure"] = str(error)
     return problem(503, f"The server's disk failed ({error.strerror}). Nothing was stored; retry.")
+
+
+async def _hung_up(request: Request, error: ClientDisconnect) -> Response:
+    request.scope["failure"] = "The caller hung up, and its request was dropped."
+    return Response(status_code=499)
 
 
 async def _http_error(request: Request, error: HTTPException) -> Response:
@@ -123,6 +120,7 @@ def _allowed_methods(request: Request) -> list[str]:
 HANDLERS: dict[Any, Any] = {
     errors.HinsightError: _refusal,
     HTTPException: _http_error,
+    ClientDisconnect: _hung_up,
     OSError: _disk_failure,
     **dict.fromkeys(OUTAGES, _outage),
 }

@@ -1,41 +1,36 @@
-"""The route that exports a model's link rankings."""
+"""The routes that export a model's link rankings."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
-from fastapi import Response
-from pydantic import BaseModel, Field
+from fastapi import Request, Response
 
 from hinsight.api.files import GIVES_FILE, download
-from hinsight.api.routing import GRAPH, CurrentService, GraphName, ModelId, read_access, routes
-from hinsight.formats.rankings import write_rankings
-from hinsight.serving.links import choose_hop
+from hinsight.api.routing import GRAPH, json_body, read_access, routes, service_of
+from hinsight.serving.exporting import write_rankings
+from hinsight.serving.questions import LinkExport, LinkExportBatch
 
 router = routes("Models", prefix=GRAPH + "/models/{model_id}")
 
+LinkExportQuery = LinkExport
 
-class LinkExportQuery(BaseModel, extra="forbid"):
-    edge_type: str | None = Field(None, description="May be left out where only one fits.")
-    direction: Literal["out", "in"] = Field("out", description="Which way to follow a directed edge type.")
-    source_type: str | None = Field(
-        None, description="The type of the nodes that get a list. By default, the edges' source type as uploaded."
-    )
-    type: str | None = Field(None, description="The type of the listed nodes, where the edge type leads to several.")
-    k: int = Field(10, ge=1, le=1000, description="Length of each list.")
+
+async def _export(request: Request, question: LinkExport | LinkExportBatch) -> Response:
+    service = service_of(request)
+    served = await service.model(request, request.path_params["model_id"])
+    parts = await service.queries.call(request, write_rankings, served.view, question)
+    name = f"{request.path_params['graph']}-{served.model_id}-links"
+    return download(service.queries.stream(request, parts), name, "parquet", served.revision)
 
 
 @router.get("/links", **GIVES_FILE)
-async def export_links(
-    service: CurrentService,
-    graph: GraphName,
-    model_id: ModelId,
-    query: Annotated[LinkExportQuery, read_access(LinkExportQuery)],
+async def export_links(request: Request, query: Annotated[LinkExport, read_access(LinkExport)]) -> Response:
+    """Every node's top k links as Parquet: `source_type, source, rank, target_type, target, score`, and any `fields`."""
+    return await _export(request, query)
+
+
+@router.post("/links", dependencies=[read_access()], **GIVES_FILE)
+async def export_arranged_links(
+    request: Request, body: Annotated[LinkExportBatch, json_body(LinkExportBatch)]
 ) -> Response:
-    """Every node's top k new links as Parquet: `source_type, source, rank, target_type, target, score`."""
-    served = await service.catalog.fetch(graph, model_id)
-    for node_type in (query.source_type, query.type):
-        if node_type is not None:
-            served.view.graph.schema.check_node_type(node_type)
-    target_types = () if query.type is None else (query.type,)
-    hop = choose_hop(served.view, query.edge_type, query.direction, query.source_type, target_types)
-    parts = write_rankings(served.view.links, hop, query.k)
-    return download(parts, f"{graph}-{model_id}-links", "parquet", served.revision)
+    """The same export with its options as JSON, which may also hold `boosts` and `promote`."""
+    return await _export(request, body)

@@ -11,8 +11,9 @@ reads JSON only under its Content-Type, and takes longer than most queries do.
 """
 
 import re
-from collections.abc import Callable, Coroutine
-from typing import Annotated, Any, get_args, get_type_hints
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Path, Request, Response
 from fastapi.routing import APIRoute
@@ -23,11 +24,9 @@ from hinsight.api.parsing import QueryReader, read_json
 from hinsight.api.service import Service
 from hinsight.serving.describing import to_json
 from hinsight.settings import Key
-from hinsight.storage.database import OUTAGES
-from hinsight_core.errors import HinsightError, InvalidInput
+from hinsight_core.errors import InvalidInput
 
 GRAPH = "/v1/graphs/{graph}"
-QUERIES = "Queries"
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 
@@ -65,8 +64,9 @@ class JsonBody:
     def __init__(self, model: type[BaseModel]) -> None:
         self.model = model
 
-    async def __call__(self, request: Request) -> BaseModel:
-        return await read_json(request, self.model)
+    async def __call__(self, request: Request) -> AsyncIterator[BaseModel]:
+        async with AsyncExitStack() as held:
+            yield await read_json(request, self.model, service_of(request).bodies, held)
 
 
 def read_access(parameters: type[BaseModel] = NoParameters) -> Any:
@@ -81,7 +81,7 @@ def write_access(parameters: type[BaseModel] = NoParameters) -> Any:
 
 def json_body(model: type[BaseModel]) -> Any:
     """The body, whatever its Content-Type. An empty one is `{}`. Declare it after `read_access` or `write_access`."""
-    return Depends(JsonBody(model))
+    return Depends(JsonBody(model), scope="function")
 
 
 def json_reply(content: object) -> Response:
@@ -115,51 +115,3 @@ def _check_name(name: str) -> None:
             f"{name[:80]!r} cannot name a graph or model: use up to 64 letters, digits, '_', '.' and '-', "
             "starting with a letter or digit."
         )
-
-
-def resource(tag: str, prefix: str = GRAPH) -> APIRouter:
-    return APIRouter(
-        prefix=prefix,
-        tags=[tag],
-        route_class=_Route,
-        responses=problems.DOCUMENTED,
-        generate_unique_id_function=operation_id,
-    )
-
-
-class _Route(APIRoute):
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        wanted = get_type_hints(self.endpoint)
-        wanted.pop("return")
-        read_query = QueryReader(wanted.get("query", NoParameters))
-        body_model = next(iter(get_args(wanted.get("body"))), wanted.get("body"))
-        writes = "GET" not in (self.methods or ()) and QUERIES not in self.tags
-        endpoint, status = self.endpoint, self.status_code or 200
-
-        async def handle(request: Request) -> Response:
-            service: Service = request.scope["app"].state.service
-            offered = {"service": service, "request": request, **request.path_params}
-            try:
-                offered["key"] = service.access.check(request.headers, offered.get("graph"), writes=writes)
-                for name in request.path_params.values():
-                    _check_name(name)
-                offered["query"] = read_query(request.scope["query_string"])
-                if body_model is not None:
-                    offered["body"] = await read_json(request, body_model)
-                reply = await endpoint(**{name: offered[name] for name in wanted})
-            except HinsightError as error:
-                return problems.problem_of(error)
-            except OUTAGES as error:
-                request.scope["failure"] = str(getattr(error, "orig", error))
-                return problems.problem(
-                    503, "The database is out of reach or full. Retry shortly; a retry is harmless."
-                )
-            except OSError as error:
-                request.scope["failure"] = str(error)
-                return problems.problem(503, f"The server's disk failed ({error.strerror}). Nothing was stored; retry.")
-            if isinstance(reply, Response):
-                return reply
-            content = reply.model_dump_json() if isinstance(reply, BaseModel) else to_json(reply)
-            return Response(content, status, media_type="application/json")
-
-        return handle

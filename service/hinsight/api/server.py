@@ -32,6 +32,7 @@ def run_api(settings: Settings) -> None:
             access_log=False,
             server_header=False,
             proxy_headers=False,
+            http="hinsight.api.connections:Connection",
             ws="none",
             timeout_keep_alive=75,
             timeout_graceful_shutdown=_DRAIN_SECONDS,

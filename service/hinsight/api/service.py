@@ -1,32 +1,24 @@
 """What the routes of one API process share."""
 
-import asyncio
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import Concatenate, ParamSpec, TypeVar
 
 import sqlalchemy as sa
+from starlette.requests import Request
 
 from hinsight.api.access import Access
+from hinsight.api.memory import Allowance
+from hinsight.api.scheduling import Scheduler
+from hinsight.api.threads import Threads
 from hinsight.formats.limits import Limits
 from hinsight.serving.catalog import Catalog
+from hinsight.serving.served import Served
 from hinsight.serving.snapshots import Snapshots
 from hinsight.settings import Settings
 from hinsight.storage.database import open_engine
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
-
-
-class Threads:
-    def __init__(self, count: int, name: str) -> None:
-        self._pool = ThreadPoolExecutor(count, name)
-
-    async def __call__(
-        self, work: Callable[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs
-    ) -> Result:
-        return await asyncio.get_running_loop().run_in_executor(self._pool, partial(work, *args, **kwargs))
 
 
 class Service:
@@ -38,12 +30,24 @@ class Service:
         self.snapshots = Snapshots(self.catalog)
         self.limits = Limits(upload_bytes=settings.upload_bytes, rows=settings.upload_rows)
         self.spool = settings.data_dir / "spool"
-        self.is_warm = False
+        self.queries = Scheduler(settings.query_seconds)
+        self.bodies = Allowance(128 << 20, min(5, settings.query_seconds), "bodies")
+        self.replies = Allowance(256 << 20, settings.query_seconds, "replies")
         self.is_draining = False
         # Each kind of work has its own threads, so that none can starve another. Few uploads also bound memory.
-        self.in_query_thread = Threads(4, "query")
+        self.in_query_thread = Threads(4, "search")
         self.in_database_thread = Threads(8, "database")
         self.in_upload_thread = Threads(2, "upload")
+
+    @property
+    def is_warm(self) -> bool:
+        return self.queries.is_warm
+
+    async def model(self, request: Request, model_id: str | None, min_revision: int | None = None) -> Served:
+        """A model of the request's graph, once it has seen every write so far."""
+        return await self.queries.wait(
+            request, self.catalog.fetch(request.path_params["graph"], model_id, min_revision)
+        )
 
     async def in_transaction(
         self,

@@ -1,23 +1,16 @@
-"""Turn rows into the ids and names that users know."""
-
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+"""Put things as users know them: rows as ids and names, replies as JSON, and faults in a request as sentences."""
 
 import orjson
+from pydantic import BaseModel, ValidationError
 
-from hinsight.serving.replies import EntryError, Item, NodeReply, PathReply, Stamp
-from hinsight.serving.served import Served
+from hinsight.serving.replies import Item, NodeReply, PathReply
 from hinsight_core.arrays import Doubles, Floats, Ints
-from hinsight_core.errors import NotFound
+from hinsight_core.errors import InvalidInput, listing
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.instances import ConcretePath
 from hinsight_core.graph.nodes import Node
 
-Asked = TypeVar("Asked")
-
-
-def stamp(served: Served) -> Stamp:
-    return {"model": served.model_id, "revision": served.revision, "stale": served.stale}
+_MOST_FAULTS = 5
 
 
 def describe_node(graph: Graph, node: Node) -> NodeReply:
@@ -46,15 +39,15 @@ def to_json(reply: object) -> bytes:
     return orjson.dumps(reply, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
-def answer_each(asked: Sequence[Asked], answer: Callable[[Asked], object]) -> tuple[list[Any], list[EntryError]]:
-    """Answer a batch in order. An unknown node makes its own entry null."""
-    entries: list[orjson.Fragment | None] = []
-    errors: list[EntryError] = []
-    for index, each in enumerate(asked):
-        try:
-            # Encoded one by one, as one long call would hold up every other thread.
-            entries.append(orjson.Fragment(to_json(answer(each))))
-        except NotFound as error:
-            entries.append(None)
-            errors.append({"index": index, "detail": str(error)})
-    return entries, errors
+def invalid_input(error: ValidationError, model: type[BaseModel], noun: str) -> InvalidInput:
+    """Say what is wrong with the `noun`s, which are parameters or fields, of a request."""
+    faults = []
+    for fault in error.errors(include_url=False, include_input=False)[:_MOST_FAULTS]:
+        place = ".".join(map(str, fault["loc"]))[:100]
+        if fault["type"] == "extra_forbidden":
+            choices = f"; choose from {listing(model.model_fields)}" if len(fault["loc"]) == 1 else ""
+            faults.append(f"Unknown {noun} {place!r}{choices}.")
+        else:
+            message = fault["msg"].removeprefix("Value error, ").rstrip(".")
+            faults.append(f"{noun.capitalize()} {place!r}: {message}." if place else f"Bad request: {message}.")
+    return InvalidInput(" ".join(faults))

@@ -1,35 +1,101 @@
 """Answers from the link rankers."""
 
-from collections.abc import Collection
+import math
+from collections.abc import Collection, Sequence
+from functools import partial
 
 import numpy as np
 
-from hinsight.serving.describing import describe_items, describe_node, describe_path
-from hinsight.serving.filters import Filters
-from hinsight.serving.lists import itself, many_lists, one_list
-from hinsight.serving.questions import MOST_EXPLAINED, LinksBatch, LinksQuestion
-from hinsight.serving.replies import Item, ListReply, ListsReply, Result
-from hinsight.serving.served import Served
+from hinsight.serving.describing import describe_node, describe_path
+from hinsight.serving.filters import LOOK_UP_SECONDS
+from hinsight.serving.lists import Lists, Plan
+from hinsight.serving.questions import IMPERSONAL, MOST_EXPLAINED, LinksBatch, LinksQuestion, RankingOptions
+from hinsight.serving.replies import Explanation, ListAnswer, ListsAnswer, Result
+from hinsight.serving.rules import Scorer
+from hinsight.serving.work import Cost, Work
 from hinsight_core.arrays import NO_ROWS, Ints
 from hinsight_core.errors import InvalidInput, NotFound, listing
-from hinsight_core.graph.adjacency import linked
+from hinsight_core.graph.adjacency import linked, walked
 from hinsight_core.graph.graph import split_reference
+from hinsight_core.graph.nodes import Node
 from hinsight_core.graph.schema import Hop
+from hinsight_core.model.lineage import remembered_hops
 from hinsight_core.model.view import View
-from hinsight_core.ranking.queries import Seeker
-from hinsight_core.selection import distinct
+from hinsight_core.ranking import queries as _core
+from hinsight_core.ranking.config import Method
+from hinsight_core.selection import Ranked, Selection, union
+
+_EXPLAINED_AT_ONCE = 50
+_BOOST = "boost"
+Subject = getattr(_core, "Subject", None) or _core.Seeker
 
 
-def links(served: Served, question: LinksQuestion | LinksBatch, hurry: bool) -> ListReply | ListsReply:
-    lister = _LinkLister(served.view, question, hurry)
-    if isinstance(question, LinksQuestion):
-        return one_list(served, question, lister.filters, lister.for_node)
-    if (history := question.history) is not None:
-        return many_lists(served, question, [""], lister.filters, lambda _: lister.for_history(history))
-    nodes = question.nodes or []
-    if question.explain and len(nodes) * question.k > MOST_EXPLAINED:
+def links(view: View, question: LinksQuestion | LinksBatch) -> Work[ListAnswer | ListsAnswer]:
+    lists = Lists(view, question, question.offset)
+    if question.type is not None:
+        view.graph.schema.check_node_type(question.type)
+    history: list[Node] = []
+    if question.history:
+        yield Cost(LOOK_UP_SECONDS * len(question.history))
+        history = lists.filters.known(question.history)
+    if question.is_batch is False:
+        return (yield from lists.one(_plan(view, question, history, question.node)))
+    if question.nodes is None:
+        return (yield from lists.many([""], lambda _: _plan(view, question, history, None)))
+    if question.explain and len(question.nodes) * question.k > MOST_EXPLAINED:
         raise InvalidInput(f"At most {MOST_EXPLAINED} items are explained at once; ask for fewer, or drop explain.")
-    return many_lists(served, question, nodes, lister.filters, lister.for_node)
+    return (yield from lists.many(question.nodes, partial(_plan, view, question, history)))
+
+
+def _plan(view: View, question: LinksQuestion | LinksBatch, history: list[Node], reference: str | None) -> Plan:
+    graph, node, source_type = view.graph, None, None
+    result: Result = {"node": None, "origin": "inferred" if history else None, "items": []}
+    if reference is not None:
+        source_type, node_id = split_reference(graph.schema, reference)
+    target_types: Collection[str] = () if question.type is None else (question.type,)
+    if question.history and not target_types:
+        target_types = sorted({each.partition(":")[0] for each in question.history} & graph.nodes.keys())
+    hop = choose_hop(view, question.edge_type, question.direction, source_type, target_types)
+    if history and (strays := {each.type for each in history} - {hop.target_type}):
+        raise InvalidInput(f"A history for {hop} holds {hop.target_type} nodes only; leave out {listing(strays)}.")
+    if reference is not None:
+        try:
+            node = graph.node(reference)
+            result["node"], result["origin"] = describe_node(graph, node), view.origin(node)
+        except NotFound:
+            if question.fallback is None:
+                raise
+            result["node"] = {"type": hop.source_type, "id": node_id, "name": None}
+    method = question.method
+    if node is None and not history and (reference is not None or method not in IMPERSONAL):
+        result["fallback"] = "popular"
+        if method not in IMPERSONAL:
+            method = "trending" if hasattr(graph, "is_timed") and graph.is_timed(hop.number) else "popularity"
+    rows = np.array([each.row for each in history], np.int32) if history else NO_ROWS
+    return plan_links(view, question, hop, node, result, rows, method, question.explain, reference is not None)
+
+
+def plan_links(
+    view: View,
+    options: RankingOptions,
+    hop: Hop,
+    node: Node | None,
+    result: Result,
+    history: Ints = NO_ROWS,
+    method: Method | None = None,
+    explain: bool = False,
+    is_basket: bool = False,
+) -> Plan:
+    """A visitor's history stands for its links. A basket is no link yet, and is never listed."""
+    graph, repeats = view.graph, options.include_linked or options.only_linked
+    ranking = _Ranking(view, hop, Subject(node and node.row, history), method or options.method, repeats)
+    left_out, only = [history] if is_basket or not repeats else [], None
+    if node and not repeats:
+        left_out.append(linked(graph.adjacency, hop.number, node.row))
+    if options.only_linked:
+        only = union(walked(graph.adjacency, hop.number, node.row)[0] if node else history)
+    scorer = Scorer(ranking.rank, ranking.cost, ranking.method == "ranker")
+    return Plan(result, node, hop.target_type, scorer, hop, left_out, only, ranking.explain if explain else None)
 
 
 def choose_hop(
@@ -38,7 +104,7 @@ def choose_hop(
     """The one ranked hop that fits. None, and no target types, fit anything."""
     if edge_type is not None:
         view.graph.schema.check_edge_type(edge_type)
-    fitting = [
+    fitting: Sequence[Hop] = [
         hop
         for hop in view.links.hops
         if edge_type in (None, hop.edge_type)
@@ -49,7 +115,7 @@ def choose_hop(
     if source_type is None and not target_types:
         # With neither end given, an edge type is read the way it was uploaded.
         fitting = [hop for hop in fitting if hop.number <= hop.reverse or hop.direction]
-    if len(fitting) > 1:
+    if len(fitting) > 1 and len(fitting := remembered_hops(view.model, fitting)) > 1:
         remedy = "type" if edge_type else "edge_type"
         raise InvalidInput(f"That could mean {listing(fitting)}; give {remedy} to choose.")
     if not fitting:
@@ -61,49 +127,45 @@ def choose_hop(
     return fitting[0]
 
 
-class _LinkLister:
-    def __init__(self, view: View, question: LinksQuestion | LinksBatch, hurry: bool) -> None:
-        self.view, self.graph, self.question, self.hurry = view, view.graph, question, hurry
-        self.queries, self.filters = view.links, Filters(view.graph, question, hurry)
-        self.target_types = () if question.type is None else (question.type,)
-        for node_type in self.target_types:
-            view.graph.schema.check_node_type(node_type)
+class _Ranking:
+    def __init__(self, view: View, hop: Hop, subject: Subject, method: Method, repeats: bool) -> None:
+        self.graph, self.queries = view.graph, view.links
+        self.hop, self.subject, self.method, self.repeats = hop, subject, method, repeats
+        if not hasattr(self.queries, "cost"):
+            self.subject, self.repeats = subject._replace(history=union(subject.history)), False
 
-    def for_node(self, reference: str) -> Result:
-        node_type, node_id = split_reference(self.graph.schema, reference)
-        hop = choose_hop(self.view, self.question.edge_type, self.question.direction, node_type, self.target_types)
-        try:
-            node = self.graph.node(reference)
-        except NotFound:
-            if self.question.fallback is None:
-                raise
-            return {**self._popular(hop), "node": {"type": node_type, "id": node_id, "name": None}}
-        own = NO_ROWS if self.question.include_linked else linked(self.graph.adjacency, hop.number, node.row)
-        items = self._items(hop, Seeker(node.row), own, itself(node, hop.target_type))
-        return {"node": describe_node(self.graph, node), "origin": self.view.origin(node), "items": items}
+    def cost(self, selection: Selection, explain: bool = False) -> float:
+        if not hasattr(self.queries, "cost"):
+            return 0.001
+        return self.queries.cost(self.hop, self.subject, selection, self.method, explain, self.repeats)
 
-    def for_history(self, references: list[str]) -> Result:
-        history = self.filters.known(references)
-        types = self.target_types or {each.partition(":")[0] for each in references} & self.graph.nodes.keys()
-        hop = choose_hop(self.view, self.question.edge_type, self.question.direction, None, sorted(types))
-        if strays := {node.type for node in history} - {hop.target_type}:
-            raise InvalidInput(f"A history for {hop} holds {hop.target_type} nodes only; leave out {listing(strays)}.")
-        if not history:
-            return self._popular(hop)
-        rows = distinct(np.array([node.row for node in history], np.int32))
-        items = self._items(hop, Seeker(history=rows), NO_ROWS if self.question.include_linked else rows)
-        return {"node": None, "origin": "inferred", "items": items}
+    def rank(self, selection: Selection) -> Ranked:
+        ranked = self.queries.rank(self.hop, self.subject, selection, self.method, False, self.repeats)
+        return Ranked(ranked.rows, ranked.scores)
 
-    def _popular(self, hop: Hop) -> Result:
-        return {"node": None, "origin": None, "items": self._items(hop, None), "fallback": "popular"}
+    def explain(self, rows: Ints, scores: Sequence[float]) -> Work[list[Explanation]]:
+        """Explain `rows`, whose `scores` may have been boosted."""
+        found = {}
+        for start in range(0, len(rows), _EXPLAINED_AT_ONCE):
+            part = Selection(_EXPLAINED_AT_ONCE, allowed=np.sort(rows[start : start + _EXPLAINED_AT_ONCE]))
+            yield Cost(self.cost(part._replace(size=len(part.allowed)), explain=True))  # type: ignore[arg-type]
+            ranked = self.queries.rank(self.hop, self.subject, part, self.method, True, self.repeats)
+            found |= zip(
+                ranked.rows.tolist(), zip(ranked.scores.tolist(), ranked.reasons or [], strict=True), strict=True
+            )
+        return [self._describe(*found[row], score) for row, score in zip(rows.tolist(), scores, strict=True)]
 
-    def _items(self, hop: Hop, seeker: Seeker | None, *left_out: Ints) -> list[Item]:
-        question, selection = self.question, self.filters.selection(hop.target_type, *left_out)
-        method = "popularity" if seeker is None else question.method
-        ranked = self.queries.rank(hop, seeker or Seeker(), selection, method, question.explain)
-        page = slice(question.offset, None)
-        items = describe_items(self.graph, hop.target_type, ranked.rows[page], ranked.scores[page])
-        for item, reason in zip(items, (ranked.reasons or [])[page], strict=False):
-            paths = [describe_path(self.graph, path) for path in reason.paths]
-            item["explanation"] = {"signals": reason.shares, "paths": paths}
-        return items
+    def _describe(self, plain_score: float, reason: _core.Reason, score: float) -> Explanation:
+        explanation: Explanation = {
+            "reasons": list(getattr(reason, "sentences", ())),
+            "because": [
+                {**describe_node(self.graph, node), "share": share} for node, share in getattr(reason, "because", ())
+            ],
+            "signals": dict(reason.shares),
+            "labels": dict(getattr(reason, "labels", {})),
+            "paths": [describe_path(self.graph, path) for path in reason.paths],
+        }
+        if not math.isclose(score, plain_score, rel_tol=1e-5, abs_tol=1e-6):
+            explanation["signals"][_BOOST] = score - plain_score
+            explanation["labels"][_BOOST] = "Boosted by a rule" if score > plain_score else "Lowered by a rule"
+        return explanation

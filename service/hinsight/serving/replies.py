@@ -1,6 +1,6 @@
-"""The shape of each query's reply. Replies are plain dictionaries, which cost nothing to build."""
+"""A reply is an answer with a stamp. Both are plain dictionaries, which cost nothing to build."""
 
-from typing import Annotated, Literal, NotRequired
+from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import Field
 from typing_extensions import TypedDict
@@ -24,20 +24,29 @@ class PathReply(TypedDict):
     text: str
 
 
+class Cause(NodeReply):
+    share: float
+
+
 class Explanation(TypedDict):
+    reasons: Annotated[list[str], Field(description="In plain words, the strongest first.")]
+    because: Annotated[list[Cause], Field(description="The asked node's own links that speak most for the item.")]
     signals: Annotated[dict[str, float], Field(description="Each signal's share. The shares add up to the score.")]
+    labels: Annotated[dict[str, str], Field(description="A plain name for each signal.")]
     paths: list[PathReply]
 
 
 class Item(NodeReply):
     score: float
+    promoted: NotRequired[Annotated[bool, Field(description="Set where the item fills a place kept by `promote`.")]]
+    attributes: NotRequired[Annotated[dict[str, Any], Field(description="Those that `fields` names.")]]
     explanation: NotRequired[Explanation]
 
 
 class Stamp(TypedDict):
     model: Annotated[str, Field(description="The model that answered.")]
     revision: Annotated[int, Field(description="The last write that it has seen.")]
-    stale: Annotated[bool, Field(description="The graph has moved past the limit on fresh edges since training.")]
+    stale: Annotated[bool, Field(description="The graph has changed enough since training to train again.")]
 
 
 class EntryError(TypedDict):
@@ -50,17 +59,13 @@ class Vector(NodeReply):
     origin: Origin
 
 
-class VectorReply(Vector, Stamp):
-    pass
-
-
-class VectorsReply(Stamp):
+class VectorsAnswer(TypedDict):
     vectors: list[Vector | None]
     errors: list[EntryError]
 
 
 class Result(TypedDict):
-    node: Annotated[NodeReply | None, Field(description="Null for a `history`.")]
+    node: Annotated[NodeReply | None, Field(description="Null where none was given.")]
     origin: Annotated[Origin | None, Field(description="`inferred` for a node that was added since training.")]
     items: list[Item]
     fallback: NotRequired[Annotated[Literal["popular"], Field(description="Set where the items are merely popular.")]]
@@ -69,11 +74,11 @@ class Result(TypedDict):
 Unknown = Annotated[list[str], Field(description="Nodes in the filters or history that were skipped.")]
 
 
-class ListReply(Result, Stamp):
+class ListAnswer(Result):
     unknown: Unknown
 
 
-class ListsReply(Stamp):
+class ListsAnswer(TypedDict):
     results: list[Result | None]
     errors: list[EntryError]
     unknown: Unknown
@@ -97,11 +102,31 @@ class Relevance(TypedDict):
     paths: NotRequired[list[PathReply]]
 
 
+class ScoresAnswer(TypedDict):
+    scores: list[float | None]
+    errors: list[EntryError]
+    explanations: Annotated[list[Relevance | None] | None, Field(description="Null unless `explain` is set.")]
+
+
+class VectorReply(Vector, Stamp):
+    pass
+
+
+class VectorsReply(VectorsAnswer, Stamp):
+    pass
+
+
+class ListReply(ListAnswer, Stamp):
+    pass
+
+
+class ListsReply(ListsAnswer, Stamp):
+    pass
+
+
 class RelevanceReply(Relevance, Stamp):
     pass
 
 
-class ScoresReply(Stamp):
-    scores: list[float | None]
-    errors: list[EntryError]
-    explanations: Annotated[list[Relevance | None] | None, Field(description="Null unless `explain` is set.")]
+class ScoresReply(ScoresAnswer, Stamp):
+    pass

@@ -46,7 +46,7 @@ def test_a_read_key_queries_and_writes_nothing(keyed_url):
     assert api.get()["edges"] == 1
     assert "no model yet" in api.post("/vectors", 409, nodes=["user:1"])["detail"]
     for path, methods in api.http.get("/openapi.json").json()["paths"].items():
-        for method, operation in methods.items():
+        for method in methods:
             if method != "get" and path.rpartition("/")[2] not in READ_BY_POST:
                 assert api.http.request(method, path.format(graph="shop", model_id="1")).status_code == 403
 

@@ -24,7 +24,7 @@ async def _export(request: Request, question: LinkExport | LinkExportBatch) -> R
 
 @router.get("/links", **GIVES_FILE)
 async def export_links(request: Request, query: Annotated[LinkExport, read_access(LinkExport)]) -> Response:
-    """Every node's top k links as Parquet: `source_type, source, rank, target_type, target, score`, and any `fields`."""
+    """Every node's top k links as Parquet: `source_type, source, rank, target_type, target, score` and `fields`."""
     return await _export(request, query)
 
 

@@ -1,4 +1,4 @@
-"""Reaching a Dask cluster. Dask runs any code that it is sent, so off this machine both ends must prove who they are."""
+"""Reaching a Dask cluster. Dask runs any code that it is sent, so off this machine both ends need certificates."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -12,8 +12,7 @@ from hinsight_core.evaluation.svm import FOLDS, fit_svm, folds, rescaled
 from hinsight_core.graph.adjacency import EdgeList, linked
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.schema import Relation
-from hinsight_core.hin2vec.config import Hin2VecConfig
-from hinsight_core.hin2vec.training import train
+from hinsight_core.hin2vec.embedding import Embedding
 from hinsight_core.hin2vec.vectors import NodeVectors
 from hinsight_core.metrics import mean_average_precision, recall_at
 from hinsight_core.progress import Progress, Training, between
@@ -58,7 +57,7 @@ class _Question:
 
 
 def evaluate_links(
-    graph: Graph, edge_type: str, config: Hin2VecConfig, k: int, seed: int, threads: int
+    graph: Graph, edge_type: str, embed: Callable[[Graph], Training[Embedding]], k: int, seed: int
 ) -> Training[LinkScores]:
     """Where `edge_type` joins several pairs of node types, the pair with the most edges is tested."""
     graph.schema.check_edge_type(edge_type)
@@ -68,7 +67,7 @@ def evaluate_links(
     rest, hidden = hide_edges(graph, relation, rng)
     questions = _questions(rest, hidden, relation, rng)
 
-    embedding = yield from between(0, 0.2, train(rest, config, rng, threads))
+    embedding = yield from between(0, 0.2, embed(rest))
     vectors = NodeVectors(embedding, rest)
     sources, targets = (
         rescaled(vectors.of(name, graph.nodes[name].present())) for name in (relation.source_type, relation.target_type)

@@ -1,23 +1,14 @@
 """`hinsight evaluate`: the HIN2Vec paper's two evaluations on a file of your own. No service is needed."""
 
 import json
-from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar, get_origin
+from typing import TYPE_CHECKING, Annotated, Any
 from urllib.parse import parse_qs
 
 import typer
 
-from hinsight_core.errors import InvalidInput
-from hinsight_core.progress import Training, finish
-
 if TYPE_CHECKING:
-    from pydantic import ValidationError
-
-    from hinsight_core.graph.graph import Graph
-    from hinsight_core.hin2vec.config import Hin2VecConfig
-
-Result = TypeVar("Result")
+    from hinsight.local import LocalGraph
 
 app = typer.Typer(name="evaluate", help="Measure the quality of HIN2Vec vectors on a file.", no_args_is_help=True)
 
@@ -45,20 +36,14 @@ def classify(
     as_json: AsJson = False,
 ) -> None:
     """Predict each node's labels from its vector, with a linear SVM and five folds."""
-    from hinsight.machine import usable_cores
-    from hinsight_core.evaluation.classification import evaluate_classification
-
-    config = _config(options)
-    graph = read_graph(file, params, set(ignored or ()) - {labels})
-    scores = _run(evaluate_classification(graph, labels, node_type, config, seed, threads or usable_cores()))
-    lines = [
-        f"{scores.nodes:,} nodes, {scores.labels} labels",
-        f"micro-F1        {scores.micro_f1:.3f}",
-        f"weighted F1     {scores.weighted_f1:.3f}",
-        f"macro-F1        {scores.macro_f1:.3f}",
-        f"top-k micro-F1  {scores.top_k_micro_f1:.3f}",
-    ]
-    typer.echo(json.dumps(asdict(scores)) if as_json else "\n".join(lines))
+    training = _training(options, [labels, *(ignored or ())], seed, threads)
+    scores = _read(file, params).fit(**training, prep=None, links=None).classify(labels, node_type)
+    table = """{nodes:,} nodes, {labels} labels
+micro-F1        {micro_f1:.3f}
+weighted F1     {weighted_f1:.3f}
+macro-F1        {macro_f1:.3f}
+top-k micro-F1  {top_k_micro_f1:.3f}"""
+    typer.echo(json.dumps(scores) if as_json else table.format_map(scores))
 
 
 @app.command()
@@ -74,61 +59,28 @@ def links(
     as_json: AsJson = False,
 ) -> None:
     """Predict hidden edges from four functions of two nodes' vectors, with a linear SVM and five folds."""
-    from hinsight.machine import usable_cores
-    from hinsight_core.evaluation.links import evaluate_links
-
-    config = _config(options)
-    graph = read_graph(file, params, set(ignored or ()))
-    scores = _run(evaluate_links(graph, edge_type, config, k, seed, threads or usable_cores()))
+    training = _training(options, ignored or [], seed, threads)
+    scores = _read(file, params).evaluate_links(edge_type, k=k, **training)
     lines = [
-        f"{scores.hidden_edges:,} hidden edges from {scores.sources:,} {scores.source_type} to {scores.target_type}",
+        "{hidden_edges:,} hidden edges from {sources:,} {source_type} to {target_type}".format_map(scores),
         f"{'function':16}{'MAP':7}recall@{k}",
-        *(f"{name:16}{each.map:<7.3f}{each.recall:.3f}" for name, each in scores.functions.items()),
+        *(f"{name:16}{each['map']:<7.3f}{each['recall']:.3f}" for name, each in scores["functions"].items()),
     ]
-    typer.echo(json.dumps(asdict(scores)) if as_json else "\n".join(lines))
+    typer.echo(json.dumps(scores) if as_json else "\n".join(lines))
 
 
-def read_graph(file: Path, params: str, ignored: set[str]) -> "Graph":
-    from pydantic import ValidationError
+def _read(file: Path, params: str) -> "LocalGraph":
+    from hinsight.local import LocalGraph
 
-    from hinsight.formats.edges import read_edges
-    from hinsight.formats.limits import Limits
-    from hinsight.formats.options import EdgeOptions
-    from hinsight_core.graph.building import build_graph
-    from hinsight_core.graph.schema import Schema
+    graph = LocalGraph()
+    options: dict[str, Any] = parse_qs(params.removeprefix("?"), keep_blank_values=True)
+    graph.upload(file, **options)
+    return graph
 
-    lists = {name for name, field in EdgeOptions.model_fields.items() if get_origin(field.annotation) is list}
-    given = parse_qs(params.removeprefix("?"), keep_blank_values=True)
+
+def _training(options: str, ignored: list[str], seed: int, threads: int | None) -> dict[str, Any]:
     try:
-        options = EdgeOptions.model_validate({key: each if key in lists else each[-1] for key, each in given.items()})
-    except ValidationError as error:
-        raise _refusal("--params", error) from None
-    with file.open("rb") as body:
-        upload = read_edges(body, options, Schema(), Limits())
-    graph = build_graph(upload.schema, upload.changes)
-    for edge_type in ignored:
-        graph.schema.check_edge_type(edge_type)
-    return graph.without(ignored)
-
-
-def _config(options: str) -> "Hin2VecConfig":
-    from pydantic import ValidationError
-
-    from hinsight_core.hin2vec.config import Hin2VecConfig
-
-    try:
-        return Hin2VecConfig.model_validate_json(options)
-    except ValidationError as error:
-        raise _refusal("--hin2vec", error) from None
-
-
-def _refusal(flag: str, error: "ValidationError") -> InvalidInput:
-    problems = (": ".join([*map(str, each["loc"]), each["msg"]]) for each in error.errors())
-    return InvalidInput(f"Cannot use {flag}. {'; '.join(problems)}.")
-
-
-def _run(evaluation: Training[Result]) -> Result:
-    from hinsight.cli.showing import aside
-
-    with aside.status("Training") as status:
-        return finish(evaluation, lambda step: status.update(f"{step.fraction:4.0%} {step.stage}"))
+        hin2vec = json.loads(options)
+    except ValueError as error:
+        raise typer.BadParameter(f"Invalid JSON: {error}.", param_hint="--hin2vec") from None
+    return {"hin2vec": hin2vec, "ignore_edge_types": ignored, "seed": seed, "threads": threads}

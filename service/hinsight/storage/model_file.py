@@ -4,6 +4,7 @@ import mmap
 import struct
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import orjson
@@ -23,13 +24,14 @@ def _padded(size: int) -> int:
     return size + -size % _ALIGNMENT
 
 
-def file_parts(model: Model) -> Iterator[bytes | memoryview]:
+def file_parts(model: Model, about: Any = None) -> Iterator[bytes | memoryview]:
+    """`about` is JSON data to keep with the model."""
     outline, arrays = pack(model)
     places, offset = [], 0
     for array in arrays:
         places.append({"dtype": array.dtype.str, "shape": array.shape, "offset": offset})
         offset += _padded(array.nbytes)
-    manifest = orjson.dumps({"model": outline, "arrays": places})
+    manifest = orjson.dumps({"model": outline, "arrays": places, "about": about})
     header = _HEADER.pack(_MARK, FORMAT_VERSION, len(manifest)) + manifest
     yield header.ljust(_padded(len(header)))
     for array in arrays:
@@ -38,9 +40,17 @@ def file_parts(model: Model) -> Iterator[bytes | memoryview]:
 
 
 def map_model(path: Path) -> Model:
+    return read_model(map_file(path))[0]
+
+
+def map_file(path: Path) -> memoryview:
     with path.open("rb") as file:
         # Pages are shared with other processes as nobody writes them. Read-only arrays would compile kernels twice.
-        content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+        return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
+
+
+def read_model(content: memoryview) -> tuple[Model, Any]:
+    """The model, whose arrays lie in `content`, and what was kept with it."""
     _, version, length = _HEADER.unpack_from(content)
     if version > FORMAT_VERSION:
         raise Conflict(
@@ -50,4 +60,4 @@ def map_model(path: Path) -> Model:
     manifest = orjson.loads(content[_HEADER.size : _HEADER.size + length])
     start = _padded(_HEADER.size + length)
     arrays = [np.ndarray(each["shape"], each["dtype"], content, start + each["offset"]) for each in manifest["arrays"]]
-    return unpack(Model, manifest["model"], arrays)
+    return unpack(Model, manifest["model"], arrays), manifest["about"]

@@ -11,23 +11,24 @@ QUIET = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
 
 class DaskCluster:
-    """`prefix` goes before each command, and `flags` after it."""
+    """`flags` go to every process. A worker's `prefix` goes before its command."""
 
-    def __init__(self, host="127.0.0.1", protocol="tcp", flags=(), prefix=(), log=subprocess.DEVNULL):
+    def __init__(self, host="127.0.0.1", protocol="tcp", flags=(), log=subprocess.DEVNULL):
         self.host, self.port, self.flags, self.log = host, services.free_port(), flags, log
         self.address = f"{protocol}://{host}:{self.port}"
         self.processes, self.workers = [], {}
-        self.scheduler = self._start(prefix, "scheduler", "--host", self.address)
+        self.scheduler = self._start((), "scheduler", "--host", self.address)
 
-    def _start(self, prefix, *arguments, **options):
+    def _start(self, prefix, *arguments):
         command = [*prefix, sys.executable, "-m", "dask", *arguments, *QUIET, *self.flags]
-        self.processes.append(subprocess.Popen(command, stderr=self.log, **options))
+        self.processes.append(subprocess.Popen(command, stderr=self.log))
         return self.processes[-1]
 
-    def add_worker(self, host=None, prefix=(), memory="0", **options):
+    def add_worker(self, host=None, prefix=(), memory="0", restarts=False):
         name = f"worker-{len(self.workers)}"
-        flags = ["--host", host or self.host, "--name", name, "--nthreads", "1", "--memory-limit", memory, "--no-nanny"]
-        self.workers[name] = self._start(prefix, "worker", self.address, *flags, **options)
+        flags = ["--host", host or self.host, "--name", name, "--nthreads", "1", "--memory-limit", memory]
+        flags.append("--nanny" if restarts else "--no-nanny")
+        self.workers[name] = self._start(prefix, "worker", self.address, *flags)
         return self.workers[name]
 
     def close(self):

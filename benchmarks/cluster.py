@@ -75,7 +75,9 @@ def main() -> None:
         seconds, job = timed(graph, measured)
         scheduler, *workers = (peak_megabytes(process.pid) for process in cluster.processes)
     print_header("Where", "Seconds", "Job, MB", "Largest worker, MB", "Scheduler, MB")
-    print_row(f"{arguments.workers} Dask workers", *(f"{each:,.0f}" for each in (seconds, job, max(workers), scheduler)))
+    print_row(
+        f"{arguments.workers} Dask workers", *(f"{each:,.0f}" for each in (seconds, job, max(workers), scheduler))
+    )
     print_row("One thread", *(f"{each:,.0f}" for each in timed(graph, None)), "", "")
     print()
     print_header("Stage", "Inputs, MB", "Results, MB")

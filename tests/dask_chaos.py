@@ -82,7 +82,9 @@ def check(folder, there):
         with open_cluster(Settings(dask_scheduler=cluster.address, **own), None) as runner:
             killing = Killing(runner, folder)
             trained = finish(train_model(graph, request, 1, runner=killing))
-            services.eventually(lambda: not runner.client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)))
+            services.eventually(
+                lambda: not runner.client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks))
+            )
         assert all(mark.exists() for mark in killing.marks)
         assert_same(trained.model, expected.model)
         print(f"A worker was killed in each of {len(killing.marks)} stages, and the model is the same.")

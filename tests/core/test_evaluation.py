@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+from hinsight import ServiceError
 from hinsight.cli.evaluate import app
-from hinsight_core.errors import InvalidInput
 from hinsight_core.evaluation.classification import classify
 from hinsight_core.evaluation.links import hide_edges
 from hinsight_core.progress import finish
@@ -85,11 +85,16 @@ def test_a_hidden_mutual_edge_is_gone_both_ways():
         (["classify", "--labels", "owns"], "Choose another edge type"),
         (["links", "--edge-type", "owns"], "an edge type with more edges"),
         (["links", "--edge-type", "saw", "--ignore", "genre"], "No edge type 'genre'"),
-        (["links", "--edge-type", "saw", "--hin2vec", '{"negatives": 0}'], "--hin2vec. negatives: "),
-        (["links", "--edge-type", "saw", "--hin2vec", "{"], "Invalid JSON"),
-        (["links", "--edge-type", "saw", "--params", "colour=red"], "--params. colour: "),
+        (["links", "--edge-type", "saw", "--hin2vec", '{"negatives": 0}'], "hin2vec.negatives"),
+        (["links", "--edge-type", "saw", "--params", "colour=red"], "Unknown option 'colour'"),
     ],
 )
 def test_bad_arguments_are_explained(evaluate, arguments, complaint):
-    with pytest.raises(InvalidInput, match=complaint):
+    with pytest.raises(ServiceError, match=complaint):
         evaluate(*arguments)
+
+
+def test_options_that_are_not_json_are_explained(tmp_path):
+    (tmp_path / "edges.csv").touch()
+    result = CliRunner().invoke(app, ["links", str(tmp_path / "edges.csv"), "--edge-type", "saw", "--hin2vec", "{"])
+    assert result.exit_code == 2 and "Invalid JSON" in result.stderr

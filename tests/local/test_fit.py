@@ -53,7 +53,9 @@ def test_a_saved_model_answers_the_same_even_once_its_file_is_replaced(model, tm
     assert (loaded.evaluation, loaded.config) == (model.evaluation, model.config)
 
 
-@pytest.mark.parametrize("spoil", [lambda _: b"", lambda _: EDGES, lambda own: own[:-99], lambda own: own[:999] + b"?" + own[1000:]])
+@pytest.mark.parametrize(
+    "spoil", [lambda _: b"", lambda _: EDGES, lambda own: own[:-99], lambda own: own[:999] + b"?" + own[1000:]]
+)
 def test_a_damaged_file_is_refused(model, tmp_path, spoil):
     path = tmp_path / "model"
     model.save(path)

@@ -22,7 +22,9 @@ def test_the_guide_runs(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     ratings = (f"{user[5:]},{item[5:]},4" for user, kind, item in planted_edges() if kind == "bought")
     Path("ratings.csv").write_text("\n".join(["userId,movieId,rating", *ratings]))
-    Path("movies.csv").write_text("movieId,title,genres\n" + "".join(f"{at},Film {at},A{at % 4}|B\n" for at in range(60)))
+    Path("movies.csv").write_text(
+        "movieId,title,genres\n" + "".join(f"{at},Film {at},A{at % 4}|B\n" for at in range(60))
+    )
     printed = run_page("python.md", capsys)
     assert printed.count("Film ") == 5
     assert "120 genre edges" in printed and "(2, 128)" in printed
@@ -43,7 +45,9 @@ def test_the_papers_tables_find_what_was_planted(tmp_path, monkeypatch, capsys):
         facebook += [(f"user:{network}{user}", "went_to", f"school:{network}{user % 4}") for user in range(32)]
     for name, edges in {"blogcatalog": blogs, "facebook": facebook}.items():
         Path(f"{name}.tsv.gz").write_bytes(gzip.compress(edge_csv(edges).replace(b",", b"\t")))
-    figures = {name: float(first) for name, first in re.findall(r"^(.*): \S+ ([\d.]+),", run_page("papers.md", capsys), re.M)}
+    figures = {
+        name: float(first) for name, first in re.findall(r"^(.*): \S+ ([\d.]+),", run_page("papers.md", capsys), re.M)
+    }
     assert len(figures) == 18
     assert min(figures["Defaults"], figures["PReP"], figures["pathsim, sd"]) > 0.8
     assert figures["hadamard"] > figures["average"]

@@ -7,11 +7,12 @@ from typing import Any, TypeVar
 import orjson
 from pydantic import BaseModel, ValidationError
 
-from hinsight.api.problems import invalid_input, problem_of
+from hinsight.api.problems import problem_of
 from hinsight.client import replies
 from hinsight.client.connection import to_json
 from hinsight.client.errors import ServiceError, TrainingError
 from hinsight.client.progress import training_bar
+from hinsight.serving.describing import invalid_input
 from hinsight_core.errors import HinsightError, TrainingFailed
 from hinsight_core.progress import Training, finish
 

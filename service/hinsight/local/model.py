@@ -44,7 +44,9 @@ class LocalModel(Queries):
         with client_errors():
             return answer(self._view, route.removeprefix("/"), orjson.loads(to_json(parameters)), batch)
 
-    def classify(self, labels: str, node_type: str | None = None, *, progress: bool | OnProgress = True) -> dict[str, Any]:
+    def classify(
+        self, labels: str, node_type: str | None = None, *, progress: bool | OnProgress = True
+    ) -> dict[str, Any]:
         """The HIN2Vec paper's node classification: predict from the vectors what the edge type `labels` links to."""
         from hinsight_core.evaluation.classification import classify, labelled_nodes
 

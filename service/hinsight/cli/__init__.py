@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from hinsight.cli import backups, data, evaluate, models, queries, service
+from hinsight.cli import backups, data, evaluate, exports, models, queries, service
 
 app = typer.Typer(
     help="Vectors, neighbours, link rankings and explained relevance for typed graphs.",
@@ -15,7 +15,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-for commands in (service, data, models, queries, backups, evaluate):
+for commands in (service, data, models, queries, exports, backups, evaluate):
     app.add_typer(commands.app)
 
 

@@ -1,11 +1,10 @@
 """The commands that train models and manage them."""
 
-import json
 from typing import Annotated, Any
 
 import typer
 
-from hinsight.cli.options import Call, GraphName, Options, option, takes
+from hinsight.cli.options import Call, GraphName, Options, json_object, option, takes
 
 app = typer.Typer()
 
@@ -21,21 +20,19 @@ _TRAINING = {
     "seed": option(int, "With --threads 1, the same seed gives the same model."),
     "threads": option(int, "The most cores to use."),
     "activate": option(bool, "Whether the model goes live when it is ready, as it does by default."),
-    "config": option(str, "The whole request as JSON, such as '{\"prep\": null}'. Other options are laid over it."),
+    "defaults": option(bool, "Start from the defaults, and not from the live model's options.", "--defaults"),
+    "config": option(Any, "Any options as JSON, such as '{\"prep\": null}'.", parser=json_object, metavar="<json>"),
 }
 _PART_OF = {"dimensions": "hin2vec", "metapaths": "prep", "edge_types": "links"}
 
 
 def _training_request(given: Options) -> Options:
-    try:
-        request = json.loads(given.pop("config", "{}"))
-        if not isinstance(request, dict):
-            raise TypeError("it is not an object")
-        for name, value in given.items():
-            part = _PART_OF.get(name)
-            request |= {part: {**(request.get(part) or {}), name: value}} if part else {name: value}
-    except (ValueError, TypeError) as error:
-        raise typer.BadParameter(f"give a JSON object: {error}.", param_hint="--config") from None
+    request: Options = given.pop("config", {})
+    for name, value in given.items():
+        part = _PART_OF.get(name)
+        if part and not isinstance(request.get(part) or {}, dict):
+            raise typer.BadParameter(f"{part} must be a JSON object or null.", param_hint="--config")
+        request |= {part: {**(request.get(part) or {}), name: value}} if part else {name: value}
     return request
 
 
@@ -59,13 +56,13 @@ def train(
 ) -> None:
     """Train a model.
 
-    Without options, it repeats the live model's request, or else uses defaults that need no tuning.
+    It keeps the live model's options, but for those that you give. The defaults need no tuning.
     """
-    from hinsight.cli import showing
+    from hinsight.cli import showing_models
 
     with Call(options) as call:
         model = call.client.graph(graph).models.queue(**_training_request(call.given))
-        call.print(_watch(call, graph, model["id"]) if wait else model, showing.show_model)
+        call.print(_watch(call, graph, model["id"]) if wait else model, showing_models.show_model)
 
 
 @app.command()
@@ -77,7 +74,7 @@ def status(
     **options: Any,
 ) -> None:
     """Show the graphs, one graph with its models, or one model."""
-    from hinsight.cli import showing
+    from hinsight.cli import showing, showing_models
 
     with Call(options) as call:
         if graph is None:
@@ -85,28 +82,46 @@ def status(
             return
         asked = call.client.graph(graph)
         if model is not None:
-            call.print(_watch(call, graph, model) if wait else asked.models.get(model), showing.show_model)
+            call.print(_watch(call, graph, model) if wait else asked.models.get(model), showing_models.show_model)
             return
         if wait and (models := asked.models.all()):
             _watch(call, graph, models[0]["id"])
-        call.print({**asked.info(), "models": asked.models.all()}, showing.show_graph_and_models)
+        call.print({**asked.info(), "models": asked.models.all()}, showing_models.show_graph_and_models)
+
+
+@app.command()
+@takes({"events": option(int, "How many of the latest events to score. [default: 500]")})
+def compare(
+    graph: GraphName,
+    models: Annotated[
+        list[str] | None, typer.Argument(help="By default the live one and the other ready ones.")
+    ] = None,
+    **options: Any,
+) -> None:
+    """Show models side by side: the options in which they differ, and their scores on the same events."""
+    from hinsight.cli import showing_models
+
+    with Call(options) as call:
+        stored = call.client.graph(graph).models
+        comparison = stored.compare(*models or (), **call.given)
+        call.print(comparison, lambda reply: showing_models.show_comparison(reply, stored.all()))
 
 
 @app.command()
 @takes()
 def activate(graph: GraphName, model: ModelId, **options: Any) -> None:
     """Make a model live, or roll back to it."""
-    from hinsight.cli import showing
+    from hinsight.cli import showing_models
 
     with Call(options) as call:
-        call.print(call.client.graph(graph).models.activate(model), showing.show_model)
+        call.print(call.client.graph(graph).models.activate(model), showing_models.show_model)
 
 
 @app.command()
 @takes()
 def cancel(graph: GraphName, model: ModelId, **options: Any) -> None:
     """Stop a training."""
-    from hinsight.cli import showing
+    from hinsight.cli import showing_models
 
     with Call(options) as call:
-        call.print(call.client.graph(graph).models.cancel(model), showing.show_model)
+        call.print(call.client.graph(graph).models.cancel(model), showing_models.show_model)

@@ -21,6 +21,21 @@ def option(kind: Any, description: str, *flags: str, **settings: Any) -> Any:
     return Annotated[kind | None, typer.Option(*flags, help=description, **settings)]
 
 
+def json_object(text: str) -> Options:
+    try:
+        parsed = json.loads(text)
+    except ValueError as error:
+        raise typer.BadParameter(f"give a JSON object: {error}.") from None
+    if not isinstance(parsed, dict):
+        raise typer.BadParameter("give a JSON object, in braces.")
+    return parsed
+
+
+def json_option(description: str, *flags: str) -> Any:
+    """An option that may be repeated, each time with a JSON object."""
+    return option(list[Any], description, *flags, parser=json_object, metavar="<json>")
+
+
 def takes(*groups: Options) -> Callable[[Command], Command]:
     """Give a command these options, and those that every call to the service has, through its `**options`."""
 

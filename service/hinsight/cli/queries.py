@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from hinsight.cli.options import Call, GraphName, Node, option, takes
+from hinsight.cli.options import Call, GraphName, Node, json_option, option, takes
 
 app = typer.Typer()
 
@@ -12,36 +12,49 @@ _MODEL = {
     "model": option(str, "Ask this model, and not the live one."),
     "min_revision": option(int, "Wait briefly until the model has seen this write."),
 }
-_LIST = {
+RULES = {
     "k": option(int, "How many to list. [default: 10]", "-k", "--k"),
-    "offset": option(int, "How many to skip."),
     "type": option(str, "The type of the nodes to list."),
-    "exclude": option(list[str], "Leave this node out. Filters may be repeated."),
+    "where": option(list[str], "Only nodes whose attribute passes a test, such as 'price<5'. Filters may be repeated."),
+    "exclude": option(list[str], "Leave this node out."),
+    "exclude_linked": option(list[str], "Leave out what the asked node is linked to by this edge type."),
     "candidates": option(list[str], "Rank only such nodes.", "--candidate"),
     "linked_to": option(list[str], "Only nodes linked to all of these."),
     "linked_to_any": option(list[str], "Only nodes linked to any of these."),
     "not_linked_to": option(list[str], "Only nodes linked to none of these."),
+    "min_edges": option(int, "Only nodes with at least this many edges."),
+    "new": option(bool, "Only nodes that were added since training, or that nobody has chosen yet.", "--new"),
+    "max_per": option(list[str], "A cap by node type or attribute: brand:2 lists at most two of a brand."),
+    "fields": option(list[str], "An attribute to give with each node, or * for all.", "--field"),
+    "boosts": json_option('A filter with a factor, such as \'{"where": ["sale=true"], "factor": 2}\'.', "--boost"),
+    "promote": json_option('A filter with slots or a share of them, such as \'{"new": true, "slots": [3]}\'.'),
 }
+_LIST = {**RULES, "offset": option(int, "How many to skip.")}
 _METAPATH = {"metapath": option(str, "Go by this meta-path alone, such as movie-actor-movie.")}
 _MEASURE = {
     "measure": option(str, "prep (the default), pathcount, pathsim, joinsim or simrank."),
     "weighting": option(str, "How the other measures weigh meta-paths: sd (the default) or mean."),
 }
-_EXPLAIN = {"explain": option(bool, "Show the paths behind each score.", "--explain")}
-_LINKS = {
-    "edge_type": option(str, "The edge type to predict, where the node has several."),
-    "history": option(list[str], "In place of NODE: something that an anonymous visitor looked at. Repeat for more."),
+_EXPLAIN = {"explain": option(bool, "Give the reasons for each score.", "--explain")}
+LINK_CHOICE = {
+    "edge_type": option(str, "The edge type to predict, where there are several."),
     "direction": option(str, "On a directed edge type: out (the default) or in."),
-    "method": option(str, "Rank by one signal alone, such as popularity."),
-    "fallback": option(str, "With 'popular', an unknown node gets popular items."),
-    "include_linked": option(bool, "Keep nodes that are already linked.", "--include-linked"),
+    "method": option(str, "Rank by one signal alone, such as trending or popularity."),
+    "include_linked": option(bool, "Rank repeats among the new links.", "--include-linked"),
+    "only_linked": option(bool, "Rank only what is already linked: buy again.", "--only-linked"),
+}
+_LINKS = {
+    "history": option(list[str], "What is in NODE's basket, or what a visitor looked at. Repeat it, oldest first."),
+    "fallback": option(str, "With 'popular', an unknown node gets popular or trending items."),
 }
 
 
 @app.command()
 @takes({"type": _LIST["type"], "k": option(int, "How many to list. [default: 20]", "-k", "--k")})
 def nodes(
-    graph: GraphName, text: Annotated[str, typer.Argument(help="Part of an id or a name.")] = "", **options: Any
+    graph: GraphName,
+    text: Annotated[str, typer.Argument(help="Words of an id or a name, in any order.")] = "",
+    **options: Any,
 ) -> None:
     """Find nodes by id or name."""
     from hinsight.cli import showing
@@ -61,7 +74,7 @@ def neighbors(graph: GraphName, node: Node, **options: Any) -> None:
 
 
 @app.command()
-@takes(_LINKS, _EXPLAIN, _LIST, _MODEL)
+@takes(LINK_CHOICE, _LINKS, _EXPLAIN, _LIST, _MODEL)
 def links(
     graph: GraphName,
     node: Annotated[str | None, typer.Argument(help="A node, written type:id.")] = None,
@@ -71,11 +84,9 @@ def links(
     from hinsight.cli import showing
 
     with Call(options) as call:
-        if (node is None) != ("history" in call.given):
-            raise typer.BadParameter("give either NODE or --history.")
-        asked = call.client.graph(graph)
-        ranking = asked.links_for_history(**call.given) if node is None else asked.links(node, **call.given)
-        call.print(ranking, showing.show_ranking)
+        if node is None and not {"history", "method"} & call.given.keys():
+            raise typer.BadParameter("give NODE, --history or --method trending.")
+        call.print(call.client.graph(graph).links(node, **call.given), showing.show_ranking)
 
 
 @app.command()

@@ -17,6 +17,7 @@ out = Console(markup=False, emoji=False, highlight=False)
 aside = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 _UNWRAPPED_WIDTH = 10_000
+_MOST_SIGNALS, _MOST_PATHS = 4, 2
 
 
 def reference(node: replies.Node) -> str:
@@ -54,6 +55,8 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 def _cell(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     if isinstance(value, int):
         return f"{value:,}"
     if isinstance(value, float):
@@ -63,17 +66,32 @@ def _cell(value: object) -> str:
 
 def show_ranking(ranking: replies.Ranking) -> None:
     items = ranking["items"]
-    table(["node", "name", "score"], ([reference(item), item["name"], item["score"]] for item in items))
+    fields = list(items[0].get("attributes", ())) if items else []
+    rows = [
+        [reference(item), item["name"], item["score"], *map(item.get("attributes", {}).get, fields)] for item in items
+    ]
+    marks = ["promoted" if item.get("promoted") else None for item in items]
+    table(["node", "name", "score", *fields, ""], ([*row, mark] for row, mark in zip(rows, marks, strict=True)))
     for item in items:
         if explanation := item.get("explanation"):
-            shares = sorted(explanation["signals"].items(), key=lambda signal: -abs(signal[1]))
-            say(f"{label(item)}: " + ", ".join(f"{signal} {share:+.3g}" for signal, share in shares if share))
-            for path in explanation["paths"]:
-                say(f"  {path['text']}", "dim")
+            _show_explanation(item, explanation)
     if "fallback" in ranking:
-        say("Nothing is known of this visitor, so these are the most popular.", "yellow")
+        say("Nothing is known of this visitor, so these are the most chosen.", "yellow")
     if ranking["unknown"]:
         say(f"Unknown, and so skipped: {', '.join(ranking['unknown'])}", "yellow")
+
+
+def _show_explanation(item: replies.Item, explanation: replies.Explanation) -> None:
+    say(f"{label(item)}: {' '.join(map(_sentence, explanation['reasons']))}")
+    shares = sorted(explanation["signals"].items(), key=lambda signal: -abs(signal[1]))[:_MOST_SIGNALS]
+    labels = explanation["labels"]
+    say("  " + ", ".join(f"{labels.get(signal, signal)} {share:+.2f}" for signal, share in shares if share), "dim")
+    for path in explanation["paths"][:_MOST_PATHS]:
+        say(f"  {path['text']}", "dim")
+
+
+def _sentence(reason: str) -> str:
+    return f"{reason[:1].upper()}{reason[1:].removesuffix('.')}."
 
 
 def show_relevance(relevance: replies.Relevance) -> None:
@@ -90,6 +108,10 @@ def hop(described: Mapping[str, Any]) -> str:
     return str(Hop(0, 0, described["edge_type"], described["source_type"], described["target_type"], direction))
 
 
+def local_time(time: str | None) -> str | None:
+    return time and f"{datetime.fromisoformat(time).astimezone():%Y-%m-%d %H:%M}"
+
+
 def show_graph(graph: replies.GraphInfo) -> None:
     say(f"{graph['name']}: {graph['nodes']:,} nodes and {graph['edges']:,} edges, revision {graph['counted_revision']}")
     if graph["counted_revision"] < graph["revision"]:
@@ -102,43 +124,6 @@ def show_graphs(graphs: list[replies.GraphInfo]) -> None:
     table(
         ["graph", "nodes", "edges", "revision", "live model"], ([dict(each)[key] for key in fields] for each in graphs)
     )
-
-
-def show_graph_and_models(graph: Any) -> None:
-    show_graph(graph)
-    say("")
-    if not graph["models"]:
-        say(f"It has no model yet. To train one: hinsight train {graph['name']}")
-        return
-    rows = [
-        [model["id"], model["version"], _state(model), model["revision"], _local_time(model["created_at"])]
-        for model in graph["models"]
-    ]
-    table(["model", "version", "status", "revision", "queued at"], rows)
-
-
-def show_model(model: replies.Model) -> None:
-    say(f"Model {model['id']} (version {model['version']}, of revision {model['revision']}): {_state(model)}")
-    if model["error"]:
-        say(model["error"], "red")
-    if evaluated := [each for each in model["evaluation"] or () if each["methods"]]:
-        methods = sorted({method for each in evaluated for method in each["methods"]}, reverse=True)
-        say("NDCG@10 on hidden links:")
-        rows = (
-            [hop(each), each["nodes"], *(each["methods"].get(method, {}).get("ndcg10") for method in methods)]
-            for each in evaluated
-        )
-        table(["links", "nodes", *methods], rows)
-
-
-def _state(model: replies.Model) -> str:
-    if model["status"] == "running" and model["progress"]:
-        return f"running, {model['progress']['fraction']:.0%}"
-    return "ready, live" if model["live"] else model["status"]
-
-
-def _local_time(time: str) -> str:
-    return f"{datetime.fromisoformat(time).astimezone():%Y-%m-%d %H:%M}"
 
 
 def show_nodes(nodes: list[replies.Node]) -> None:

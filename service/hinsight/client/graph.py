@@ -9,7 +9,7 @@ from hinsight.client.connection import Connection, segment
 from hinsight.client.errors import ServiceError
 from hinsight.client.files import Destination, format_for, saved_as
 from hinsight.client.models import Models, OnModel
-from hinsight.client.queries import Queries, listed
+from hinsight.client.queries import Queries, as_sent, listed
 from hinsight.client.uploads import Uploads
 
 
@@ -27,7 +27,7 @@ class Graph(Uploads, Queries):
         return cast(replies.GraphInfo, self._call("GET", ""))
 
     def find_nodes(self, text: str = "", *, type: str | None = None, k: int = 20) -> list[replies.Node]:
-        """Nodes whose id or name holds `text`: exact matches first, and then those with the most edges."""
+        """Nodes whose id or name holds the words of `text`: exact matches first, and then those with the most edges."""
         return cast(list[replies.Node], self._call("GET", "/nodes", params={"q": text, "type": type, "k": k})["items"])
 
     def erase_nodes(self, nodes: Iterable[str]) -> int:
@@ -66,8 +66,8 @@ class Graph(Uploads, Queries):
     def export_links(
         self, to: Destination, *, model: str | None = None, **options: Unpack[takes.LinkExportOptions]
     ) -> int:
-        """Save every node's top links, as Parquet."""
-        return self._download(f"{self._route_of(model)}/links", to, **options)
+        """Save every node's top links, as Parquet, under the rules that `links` takes."""
+        return self._save(to, "POST", f"{self._route_of(model)}/links", json=as_sent(options))
 
     def _route_of(self, model: str | None) -> str:
         model = model or self.info()["live_model"]
@@ -76,9 +76,12 @@ class Graph(Uploads, Queries):
         return f"/models/{segment(model)}"
 
     def _download(self, route: str, to: Destination, **params: object) -> int:
+        return self._save(to, "GET", route, params=params)
+
+    def _save(self, to: Destination, method: str, route: str, **request: Any) -> int:
         with (
             saved_as(to) as file,
-            self._connection.stream("GET", self._path + route, params=params, extra_seconds=None) as reply,
+            self._connection.stream(method, self._path + route, extra_seconds=None, **request) as reply,
         ):
             return sum(map(file.write, reply.iter_bytes()))
 

@@ -7,7 +7,7 @@ from typing import Any, Unpack, cast
 from hinsight.client.connection import Connection, segment
 from hinsight.client.errors import TrainingError
 from hinsight.client.options import TrainingOptions
-from hinsight.client.replies import Model
+from hinsight.client.replies import Comparison, Model
 
 OnModel = Callable[[Model], object]
 
@@ -17,10 +17,11 @@ _WATCHED_WAIT, _LONGEST_WAIT = 0.2, 30.0
 class Models:
     def __init__(self, connection: Connection, graph_path: str) -> None:
         self._connection = connection
+        self._graph_path = graph_path
         self._path = f"{graph_path}/models"
 
     def queue(self, **options: Unpack[TrainingOptions]) -> Model:
-        """Start a training, and return at once. With no options, it repeats the live model's."""
+        """Start a training, and return at once. The options are laid over the live model's, unless `defaults`."""
         return cast(Model, self._connection.call("POST", self._path, json=options, repeatable=False))
 
     def all(self) -> list[Model]:
@@ -43,7 +44,14 @@ class Models:
                 raise TimeoutError(f"Model {model_id} is still {model['status']} after {timeout} s.")
 
     def get(self, model_id: str) -> Model:
+        """Its status, options and evaluation, and its `live_score` on the events written since it was trained."""
         return cast(Model, self._call("GET", model_id))
+
+    def compare(self, *model_ids: str, events: int | None = None) -> Comparison:
+        """Score models on the same events, against the first. Without ids: the live one, and the other ready ones."""
+        params = {"model": model_ids or None, "events": events}
+        path = f"{self._graph_path}/comparison"
+        return cast(Comparison, self._connection.call("GET", path, params=params, extra_seconds=None))
 
     def activate(self, model_id: str) -> Model:
         """Make a ready model the live one. This is also how to roll back."""

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 # The most that the service takes in one request.
 _MOST_NODES, _MOST_PAIRS, _MOST_EXPLAINED = 1000, 10_000, 1000
 
-_FILTERS = ("history", "exclude", "candidates", "linked_to", "linked_to_any", "not_linked_to")
+_LISTS = {"history", "exclude", "candidates", "linked_to", "linked_to_any", "not_linked_to"}
+_LISTS |= {"where", "max_per", "fields", "exclude_linked", "boosts", "promote"}
 
 
 class Queries(ABC):
@@ -40,13 +41,19 @@ class Queries(ABC):
         """The nodes whose vectors are nearest to a node's."""
         return self._ranking("/neighbors", {"nodes": [node], **options})
 
-    def links(self, node: str, **options: Unpack[takes.LinkOptions]) -> replies.Ranking:
-        """Recommend: the nodes that a node is most likely to link to next."""
-        return self._ranking("/links", {"nodes": [node], **options})
+    def links(
+        self, node: str | None = None, *, history: Iterable[str] | None = None, **options: Unpack[takes.LinkOptions]
+    ) -> replies.Ranking:
+        """Recommend: the nodes that a node is most likely to link to next.
+
+        `history` is a basket, or what an anonymous visitor has looked at, oldest first. The methods `trending` and
+        `popularity` need neither it nor a node.
+        """
+        return self._ranking("/links", {"nodes": None if node is None else [node], "history": history, **options})
 
     def links_for_history(self, history: Iterable[str], **options: Unpack[takes.LinkOptions]) -> replies.Ranking:
-        """Recommend for an anonymous visitor who has looked at these nodes."""
-        return self._ranking("/links", {"history": history, **options})
+        """Recommend for an anonymous visitor who has looked at these nodes, oldest first."""
+        return self.links(history=history, **options)
 
     def related(self, node: str, **options: Unpack[takes.RelatedOptions]) -> replies.Ranking:
         """The nodes that are most relevant to a node, by the paths between them."""
@@ -96,7 +103,7 @@ class Queries(ABC):
 
     def _ranking(self, route: str, question: Mapping[str, Any]) -> replies.Ranking:
         # By POST, where filters may be longer than any URL.
-        reply = self._post(route, _as_sent(question))
+        reply = self._post(route, as_sent(question))
         _raise_for_unknown(reply.pop("errors"))
         return cast(replies.Ranking, reply.pop("results")[0] | reply)
 
@@ -111,7 +118,7 @@ class Queries(ABC):
     def _batches(
         self, route: str, field: str, values: Iterable[Any], size: int, options: Mapping[str, Any]
     ) -> Iterator[Any]:
-        question, remaining = _as_sent(options), iter(listed(values))
+        question, remaining = as_sent(options), iter(listed(values))
         while batch := list(islice(remaining, size)):
             reply = self._post(route, question | {field: batch})
             # One model answers them all, even if another goes live meanwhile.
@@ -124,8 +131,8 @@ def listed(values: Iterable[Any]) -> list[Any]:
     return [values] if isinstance(values, str | dict) else list(values)
 
 
-def _as_sent(question: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: listed(value) if name in _FILTERS else value for name, value in question.items() if value is not None}
+def as_sent(question: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: listed(value) if name in _LISTS else value for name, value in question.items() if value is not None}
 
 
 def _raise_for_unknown(errors: list[dict[str, Any]]) -> None:

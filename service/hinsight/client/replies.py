@@ -17,13 +17,22 @@ class ConcretePath(TypedDict):
     text: str
 
 
+class Cause(Node):
+    share: float
+
+
 class Explanation(TypedDict):
+    reasons: list[str]
+    because: list[Cause]
     signals: dict[str, float]
+    labels: dict[str, str]
     paths: list[ConcretePath]
 
 
 class Item(Node):
     score: float
+    attributes: NotRequired[dict[str, Any]]
+    promoted: NotRequired[bool]
     explanation: NotRequired[Explanation]
 
 
@@ -87,12 +96,46 @@ class Progress(TypedDict):
     loss: float | None
 
 
+class Score(TypedDict):
+    events: int
+    ndcg10: float
+    ndcg10_interval: list[float]
+    baseline_ndcg10: float
+    baseline_interval: list[float]
+
+
+class Period(Score):
+    start: str
+    end: str
+
+
+class LiveScore(Score):
+    edge_type: str
+    source_type: str
+    target_type: str
+    baseline: str
+    recent: Score
+    series: list[Period]
+
+
+class Comparison(TypedDict):
+    models: list[str]
+    basis: Literal["later_events", "held_out", "none"]
+    detail: str
+    edge_types: list[dict[str, Any]]
+
+
 class Model(TypedDict):
     id: str
     version: int
     status: Literal["queued", "running", "ready", "failed", "cancelled"]
     live: bool
+    options: dict[str, Any]
     config: dict[str, Any]
+    reason: str
+    held_back: str | None
+    notes: list[str]
+    live_score: list[LiveScore] | None
     revision: int
     progress: Progress | None
     error: str | None

@@ -40,7 +40,11 @@ def test_pages_agree(shop, route, asked):
 @every_list
 def test_filters_keep_order_and_scores(shop, route, asked):
     everything = shop.get(route, k=1000, **asked)["items"]
-    assert len(everything) == 60 - (asked["node"] == "item:0")
+    if route == "/related":
+        assert 10 < len(everything) < 59
+        assert min(item["score"] for item in everything) > 0
+    else:
+        assert len(everything) == 60 - (asked["node"] == "item:0")
 
     def among(wanted):
         return [item for item in everything if f"item:{item['id']}" in wanted]

@@ -31,7 +31,7 @@ def inherited(previous: "Model | None") -> tuple[Generation, ...]:
 
 def remembered_hops(model: "Model", hops: Sequence[Hop]) -> Sequence[Hop]:
     """Of several hops that fit a question, the one that it meant when it last had one meaning. If it never had, all."""
-    for generation in reversed(getattr(model, "earlier", ())):
+    for generation in reversed(model.earlier):
         if len(known := [hop for hop in hops if hop.number in generation.ranked]) == 1:
             return known
     return hops
@@ -43,7 +43,7 @@ def remembered_metapath(model: "Model", schema: Schema, text: str) -> MetaPath:
         return parse_metapath(schema, text)
     except InvalidInput:
         for count in (
-            *(generation.relations for generation in getattr(model, "earlier", ())),
+            *(generation.relations for generation in model.earlier),
             len(model.graph.schema.relations),
         ):
             try:

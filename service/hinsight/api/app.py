@@ -26,7 +26,6 @@ from hinsight.api.routing import operation_id
 from hinsight.api.service import Service
 from hinsight.serving.warmup import warm_up
 from hinsight.settings import Settings
-from hinsight.storage.model_cache import ModelCache
 
 log = logging.getLogger(__name__)
 
@@ -77,19 +76,20 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[dict[str, Service]]:
     poller = asyncio.create_task(service.catalog.keep_current())
     yield {"service": service}
     poller.cancel()
+    await asyncio.wait([poller])
     service.engine.dispose()
 
 
 def _warm_up(service: Service) -> None:
     try:
-        warm_up(ModelCache(service.settings.data_dir, "warm-up"))
+        warm_up()
     except Exception:
         # A process that can never be ready must not look as if it were still starting.
         log.exception("The kernels do not run on this machine.")
         os._exit(1)
     # The collector need never look at the libraries' objects again. A full pass over them takes 100 ms.
     gc.freeze()
-    service.queries.is_warm = True
+    service.is_warm = True
     log.info("Ready on http://%s:%s", service.settings.host, service.settings.port)
 
 

@@ -2,7 +2,7 @@
 
 from contextlib import AsyncExitStack
 from typing import Any, get_args, get_origin
-from urllib.parse import parse_qsl
+from urllib.parse import unquote_to_bytes
 
 from pydantic import BaseModel, ValidationError
 from starlette.concurrency import run_in_threadpool
@@ -24,13 +24,11 @@ class QueryReader:
         self.model = model
         self.lists = {name for name, field in model.model_fields.items() if _holds_list(field.annotation)}
 
-    def __call__(self, query_string: bytes) -> BaseModel:
+    def __call__(self, request: Request) -> BaseModel:
         values: dict[str, Any] = {}
-        try:
-            pairs = parse_qsl(query_string.decode(), keep_blank_values=True, errors="strict")
-        except UnicodeDecodeError:
-            raise InvalidInput("The query string is not UTF-8; percent-encode text as UTF-8.") from None
-        for name, value in pairs:
+        for name, value in request.query_params.multi_items():
+            if "\N{REPLACEMENT CHARACTER}" in value:
+                _check_utf8(request.scope["query_string"])
             if name in self.lists:
                 values.setdefault(name, []).append(value)
             elif values.setdefault(name, value) != value:
@@ -39,6 +37,13 @@ class QueryReader:
             return self.model.model_validate(values)
         except ValidationError as error:
             raise invalid_input(error, self.model, "parameter") from None
+
+
+def _check_utf8(query_string: bytes) -> None:
+    try:
+        unquote_to_bytes(query_string).decode()
+    except UnicodeDecodeError:
+        raise InvalidInput("The query string is not UTF-8; percent-encode text as UTF-8.") from None
 
 
 async def read_json(request: Request, model: type[BaseModel], allowance: Allowance, held: AsyncExitStack) -> BaseModel:

@@ -57,7 +57,7 @@ class Admission:
         scope["key"] = service_of(request).access.check(request.headers, names.get("graph"), writes=self.writes)
         for name in names.values():
             _check_name(name)
-        return self._read(scope["query_string"])
+        return self._read(request)
 
 
 class JsonBody:

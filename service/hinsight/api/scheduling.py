@@ -54,9 +54,9 @@ class _Run:
 
 
 class Scheduler:
-    def __init__(self, seconds: float) -> None:
+    def __init__(self, seconds: float, is_warm: Callable[[], bool]) -> None:
         self.seconds = seconds
-        self.is_warm = False  # Until then, any step may have to compile.
+        self._is_warm = is_warm  # Until it is, any step may have to compile.
         self._stop_at = float("inf")
         self._threads = Threads(_THREADS, "query")
         # A graph has a few threads for short steps and a few for long ones, so neither waits for the other or for
@@ -68,7 +68,7 @@ class Scheduler:
 
     async def run(self, request: Request, work: Work[Result]) -> Result:
         run = _Run(work, self.seconds)
-        if self.is_warm:
+        if self._is_warm():
             run.advance(_QUICK_SECONDS)
         if not run.is_done:
             await self._finish(request, run)

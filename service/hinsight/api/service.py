@@ -30,18 +30,15 @@ class Service:
         self.snapshots = Snapshots(self.catalog)
         self.limits = Limits(upload_bytes=settings.upload_bytes, rows=settings.upload_rows)
         self.spool = settings.data_dir / "spool"
-        self.queries = Scheduler(settings.query_seconds)
+        self.queries = Scheduler(settings.query_seconds, lambda: self.is_warm)
         self.bodies = Allowance(128 << 20, min(5, settings.query_seconds), "bodies")
         self.replies = Allowance(256 << 20, settings.query_seconds, "replies")
+        self.is_warm = False
         self.is_draining = False
         # Each kind of work has its own threads, so that none can starve another. Few uploads also bound memory.
         self.in_query_thread = Threads(4, "search")
         self.in_database_thread = Threads(8, "database")
         self.in_upload_thread = Threads(2, "upload")
-
-    @property
-    def is_warm(self) -> bool:
-        return self.queries.is_warm
 
     async def model(self, request: Request, model_id: str | None, min_revision: int | None = None) -> Served:
         """A model of the request's graph, once it has seen every write so far."""

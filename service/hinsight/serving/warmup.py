@@ -1,23 +1,17 @@
 """Ask every kind of question of a tiny model, so that no user waits for a kernel to compile or load."""
 
-from contextlib import suppress
 from functools import partial
 
 from hinsight.formats.warmup import warm_up_reading
 from hinsight.serving.answers import answer
-from hinsight.storage.model_cache import ModelCache
+from hinsight_core.model.model import Model
 from hinsight_core.model.view import View
 from hinsight_core.model.warmup import SCHEMA, sample_changes, sample_model
 
 
-def warm_up(kept: ModelCache | None = None) -> None:
-    """A model that is `kept` from an earlier start spares loading the kernels that only training needs."""
-    model = kept.open_any() if kept else None
-    if model is None:
-        model = sample_model()
-        if kept:
-            with suppress(OSError):
-                kept.write(model)
+def warm_up(model: Model | None = None) -> None:
+    """A sample `model` from an earlier start spares loading the kernels that only training needs."""
+    model = model or sample_model()
     warm_up_reading()
     view = View(model).patched(SCHEMA, sample_changes(100, 100))
     ask, users = partial(answer, view), view.graph.nodes["user"]

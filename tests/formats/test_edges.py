@@ -7,7 +7,7 @@ from hinsight.formats.upload import declare
 from hinsight_core.errors import Conflict, InvalidInput
 from hinsight_core.graph.changes import CHANGES, Action
 from hinsight_core.graph.schema import Relation, Schema
-from tests.formats.uploads import HEADER, RATED, edges, pairs, read, refusal
+from tests.formats.uploads import HEADER, RATED, edges, pairs, place, read, refusal
 
 CSV = HEADER + "ann,user,1,movie,rated,4.5\nbob,user,1,movie,rated,\n1,movie,Drama,genre,is,2\n"
 RECORDS = [
@@ -56,13 +56,13 @@ def test_ids_are_exact_text():
         ("a,user,b,movie,rated,1,2", "7"),
         ("a\0,user,b,movie,rated,1", "source"),
         ("a" * 1025 + ",user,b,movie,rated,1", "source"),
-        *((f"a,user,b,movie,rated,{weight}", "weight") for weight in ("NaN", "inf", "-1", "1e39", "good")),
+        *((f"a,user,b,movie,rated,{weight}", "weight") for weight in ("NaN", "inf", "-1e39", "1e39", "good")),
         *((f"a,{name},b,movie,rated,1", "source_type") for name in ("", "a:b", "a(b)", "User", "a\x1b", "x" * 65)),
     ],
 )
 def test_a_bad_row_is_refused_with_its_line_and_column(row, column):
     error = refusal(f"{HEADER}a,user,b,movie,rated,1\n{row}\nc,user,d,movie,rated,1\n")
-    assert error.facts == {"line": 3, "column": column}
+    assert place(error) == (3, column)
     assert "Line 3" in str(error)
 
 
@@ -81,10 +81,9 @@ def test_light_edges_are_kept_with_weight_zero():
     assert upload.report.edge_types[0].zero_weight == 1
 
 
-def test_edges_within_one_type_are_mutual_when_listed_once_or_always_twice():
-    for rows, repeats in (("a,b\nb,c\nc,c", 0), ("a,b\nb,a\nb,c\nc,b\nc,c", 2)):
-        (report,) = read("source,target\n" + rows, **FOLLOWS).report.edge_types
-        assert (report.directed, report.edges, report.repeats, report.self_loops) == (False, 3, repeats, 1)
+def test_edges_within_one_type_are_mutual_when_nearly_all_are_listed_both_ways():
+    (report,) = read("source,target\na,b\nb,a\nb,c\nc,b\nc,c", **FOLLOWS).report.edge_types
+    assert (report.directed, report.edges, report.repeats, report.self_loops) == (False, 3, 2, 1)
 
 
 def test_some_pairs_both_ways_have_two_readings():
@@ -100,7 +99,7 @@ def test_only_replace_changes_a_direction():
     body = "source,target\na,b\n"
     refusal(body, Conflict, stored=DIRECTED, mutual=["follows"], **FOLLOWS)
     with pytest.raises(Conflict):
-        declare(DIRECTED, read(body, **FOLLOWS))
+        declare(DIRECTED, read(body, mutual=["*"], **FOLLOWS))
     upload = read(body, DIRECTED, mode="replace", mutual=["follows"], **FOLLOWS)
     assert declare(DIRECTED, upload).relations == (Relation("follows", "user", "user"),)
 
@@ -134,6 +133,6 @@ def test_deleting_needs_types_that_exist():
 
 def test_the_number_of_types_is_limited():
     error = refusal(HEADER + "".join(f"a,t{number},b,t0,e,1\n" for number in range(300)))
-    assert error.facts == {"line": 258, "column": "source_type"}
+    assert place(error) == (258, "source_type")
     with pytest.raises(InvalidInput, match="256 node types"):
         declare(Schema(tuple(map(str, range(256)))), read(CSV))

@@ -5,10 +5,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from hinsight.formats.exporting import MEDIA_TYPES, write_edges, write_names
-from hinsight.formats.limits import Limits
-from hinsight.formats.names import read_names
-from hinsight.formats.options import NameOptions
+from hinsight.formats.exporting import MEDIA_TYPES, write_edges
 from hinsight_core.graph.changes import Action, changes
 from hinsight_core.graph.schema import Relation, Schema
 from tests.formats.uploads import edges, read
@@ -63,14 +60,6 @@ def test_exported_edges_upload_to_the_same_graph(format):
     assert upload.changes.to_pylist() == pa.concat_tables(batches()).to_pylist()
     assert upload.schema.relations == SCHEMA.relations
     assert upload.report.read_as.format == format
-
-
-@pytest.mark.parametrize("format", MEDIA_TYPES)
-def test_exported_names_upload_again(format):
-    texts = pa.array(ALTERED + KEPT)
-    names = changes(Action.NAME_NODE, source_type="user", source=texts, target=texts[::-1])
-    upload = read_names(b"".join(write_names([names], format)), NameOptions(), Schema(), Limits())
-    assert upload.changes.to_pylist() == names.to_pylist()
 
 
 def test_a_spreadsheet_sees_text_and_other_ids_are_left_alone():

@@ -55,7 +55,7 @@ def test_deeply_nested_json_is_refused(body):
 @pytest.mark.parametrize("source", ["a\0", "\ud800", True, {"id": 1}, [1], 1e20, None])
 def test_json_that_holds_no_usable_id_is_refused(source):
     error = refusal(json.dumps([{"source": "a", "target": "b"}, {"source": source, "target": "b"}], indent=1), **RATED)
-    assert error.facts == {"line": 6, "column": "source", "record": 2}
+    assert error.facts.items() >= {"line": 6, "column": "source", "record": 2}.items()
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import pytest
 from hinsight.formats.exporting import write_edges
 from hinsight_core.errors import TooLarge
 from hinsight_core.graph.schema import Schema
-from tests.formats.uploads import RATED, pairs, read, refusal
+from tests.formats.uploads import RATED, pairs, place, read, refusal
 
 
 def parquet(options=None, **columns):
@@ -56,12 +56,12 @@ def test_a_list_holds_several_targets():
 
 @pytest.mark.parametrize("sources", [["a", None], [1.0, np.nan], [1.0, 2.0**60], ["a", "b\0"], ["a", "b" * 2000]])
 def test_a_bad_id_is_refused_with_its_row(sources):
-    assert refusal(parquet(source=sources, target=[1, 2]), **RATED).facts == {"line": 2, "column": "source"}
+    assert place(refusal(parquet(source=sources, target=[1, 2]), **RATED)) == (2, "source")
 
 
 def test_a_damaged_file_or_a_nested_column_is_refused():
     assert "cannot be read" in str(refusal(parquet(source=[1], target=[2])[:-20], **RATED))
-    assert "text or numbers" in str(refusal(parquet(source=[{"a": 1}], target=[2]), **RATED))
+    assert "neither text nor a number" in str(refusal(parquet(source=[{"a": 1}], target=[2]), **RATED))
 
 
 @pytest.mark.parametrize(

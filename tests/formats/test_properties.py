@@ -5,10 +5,15 @@ import io
 from collections import defaultdict
 from unittest import mock
 
+from hinsight.formats import delimited, unpacking
+from hinsight.formats.batches import Reading
+from hinsight.formats.columns import Wanted
+from hinsight.formats.limits import Limits
+from hinsight.formats.options import FileOptions
+from hinsight.formats.reading import read_batches
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hinsight.formats.splitting import Quotes, split_rows
 from hinsight_core.errors import HinsightError
 from tests.formats.uploads import HEADER, RATED, pairs, read
 
@@ -18,21 +23,22 @@ IDS = st.text('ab"é, ;\t\r\n', min_size=1, max_size=5).filter(lambda text: text
 
 @QUICK
 @given(
-    st.lists(st.tuples(IDS, IDS), min_size=1, max_size=6),
+    st.lists(st.tuples(IDS, IDS), min_size=1, max_size=8),
     st.sampled_from(",;\t| "),
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
-    st.integers(0, 80),
+    st.integers(24, 80),
+    st.sampled_from([0, 10_000]),
 )
-def test_cells_and_lines_match_the_csv_module(rows, delimiter, quoting, cut):
-    file = io.StringIO()
+def test_cells_and_lines_match_the_csv_module(rows, delimiter, quoting, block, few):
+    file, rows = io.StringIO(), [("source", "target"), *rows]
     csv.writer(file, delimiter=delimiter, quoting=csv.QUOTE_ALL if delimiter == " " else quoting).writerows(rows)
     reader = csv.reader(io.StringIO(file.getvalue(), newline=""), delimiter=delimiter)
-    expected = [(reader.line_num + 1, next(reader)) for _ in rows]
-    text = file.getvalue().encode()
-    first = split_rows(text[:cut], delimiter, Quotes.ENCLOSE, 1, is_last=False)
-    second = split_rows(text[first.used :], delimiter, Quotes.ENCLOSE, first.next_line, is_last=True)
-    assert not first.unclosed
-    assert first.rows.top() + second.rows.top() == expected
+    expected = [(reader.line_num + 1, *next(reader)) for _ in rows][1:]
+    reading = Reading(FileOptions(delimiter=delimiter, quoted=True, encoding="utf-8"), Limits())
+    with mock.patch.object(unpacking, "BLOCK_BYTES", block), mock.patch.object(delimited, "_FEW_BYTES", few):
+        batches = list(read_batches(file.getvalue().encode(), Wanted(("edges",), ("source", "target")), reading))
+    columns = ((each.lines.tolist(), *(cells.to_pylist() for cells in each.cells.values())) for each in batches)
+    assert [row for each in columns for row in zip(*each, strict=True)] == expected
 
 
 @QUICK

@@ -3,7 +3,7 @@ import random
 
 import httpx
 import pytest
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 
 from hinsight.api.spooling import MEMORY_BYTES, spooled_body
 from hinsight.formats.limits import Limits
@@ -55,8 +55,8 @@ def test_a_body_past_the_limit_is_refused_by_its_declared_or_its_true_size(tmp_p
         spool(tmp_path, LARGE, upload_bytes=2 * MEMORY_BYTES, breaks=True)
 
 
-def test_a_broken_connection_is_refused(tmp_path):
-    with pytest.raises(InvalidInput, match="connection broke"):
+def test_a_broken_connection_gives_no_body(tmp_path):
+    with pytest.raises(ClientDisconnect):
         spool(tmp_path, LARGE, breaks=True)
 
 

@@ -6,7 +6,7 @@ from hinsight.formats.limits import Limits
 from hinsight.formats.names import read_names
 from hinsight.formats.options import NameOptions
 from hinsight_core.graph.schema import Schema
-from tests.formats.uploads import RATED, pairs, read, refusal
+from tests.formats.uploads import RATED, pairs, place, read, refusal
 
 CLEAN = "source,target,weight\nZoë,42,4.5\n007,Crème,3\n"
 EXPECTED = {("Zoë", "42"): 4.5, ("007", "Crème"): 3}
@@ -51,12 +51,12 @@ def test_other_character_sets_need_the_parameter():
 
 
 def test_damaged_utf8_is_not_taken_for_another_character_set():
-    assert refusal(CLEAN.encode() + b"caf\xe9,1,1\n", **RATED).facts == {"line": 4}
+    assert refusal(CLEAN.encode() + b"caf\xe9,1,1\n", **RATED).facts == {"line": 4, "parameter": "encoding"}
 
 
 def test_line_numbers_count_titles_blank_lines_and_breaks_in_cells():
     error = refusal('Title\r\n\r\nsource,target\r\n"a\r\nb",1\r\n\r\nc,\r\n', **RATED)
-    assert error.facts == {"line": 7, "column": "target"}
+    assert place(error) == (7, "target")
 
 
 def test_the_authors_edge_list_needs_no_options():
@@ -122,4 +122,4 @@ def test_the_last_name_of_a_node_counts():
     body = b'{"nodes": [{"id": 1, "title": "Old"}, {"id": 2, "title": null}, {"id": "1", "title": "New"}]}'
     upload = read_names(body, NameOptions(type="film", name_column="title"), Schema(), Limits())
     assert pairs(upload).keys() == {("1", "New"), ("2", "")}
-    assert (upload.report.names, upload.report.repeats, upload.schema.node_types) == ({"film": 2}, 1, ("film",))
+    assert (upload.report.names, upload.report.repeats, upload.schema.node_types) == ({"film": 1}, 1, ("film",))

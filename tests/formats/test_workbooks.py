@@ -5,7 +5,7 @@ import openpyxl
 import pytest
 
 from hinsight_core.errors import TooLarge
-from tests.formats.uploads import RATED, pairs, read, refusal
+from tests.formats.uploads import RATED, pairs, place, read, refusal
 
 TABLE = [["source", "target", "weight"], ["ann", 1, 2]]
 
@@ -48,7 +48,7 @@ def test_two_tables_need_the_parameter():
     ("row", "column"), [(["bob", 2, "#DIV/0!"], "weight"), ([1234567890123456789, 2, 1], "source")]
 )
 def test_a_failed_formula_or_a_rounded_id_is_refused_with_its_row(row, column):
-    assert refusal(workbook(data=[[], *TABLE, row]), **RATED).facts == {"line": 4, "column": column}
+    assert place(refusal(workbook(data=[[], *TABLE, row]), **RATED)) == (4, column)
 
 
 def test_a_workbook_that_asks_for_endless_memory_is_refused():

@@ -35,6 +35,10 @@ def pairs(upload):
     return {(row["source"], row["target"]): row["weight"] for row in upload.changes.to_pylist()}
 
 
+def place(error):
+    return error.facts["line"], error.facts.get("column")
+
+
 def refusal(body, error=InvalidInput, **options):
     with pytest.raises(error) as caught:
         read(body, **options)

@@ -38,7 +38,7 @@ class EdgeExportQuery(BaseModel, extra="forbid"):
 @router.post("/edges", response_model=EdgesWritten, openapi_extra=_EDGE_FILE)
 async def upload_edges(
     service: CurrentService, request: Request, graph: GraphName, query: Annotated[EdgeQuery, write_access(EdgeQuery)]
-) -> object:
+) -> Response:
     """Write edges, creating the graph if need be. All of them are stored, or none."""
 
     def read(body: Body, schema: Schema) -> Upload[EdgeReport]:
@@ -50,8 +50,8 @@ async def upload_edges(
 @router.post("/edges/delete", response_model=EdgesWritten, openapi_extra=_EDGE_FILE)
 async def delete_edges(
     service: CurrentService, request: Request, graph: GraphName, query: Annotated[EdgeQuery, write_access(EdgeQuery)]
-) -> object:
-    """Remove the edges given, in any format that can be uploaded. An edge that does not exist is no error."""
+) -> Response:
+    """Remove the edges given, in any format that can be uploaded. A row with a time removes only that event."""
 
     def read(body: Body, schema: Schema) -> Upload[EdgeReport]:
         return read_edges(body, query, schema, service.limits, deleting=True)
@@ -61,9 +61,13 @@ async def delete_edges(
 
 @router.get("/edges", **GIVES_FILE)
 async def export_edges(
-    service: CurrentService, graph: GraphName, query: Annotated[EdgeExportQuery, read_access(EdgeExportQuery)]
+    service: CurrentService,
+    request: Request,
+    graph: GraphName,
+    query: Annotated[EdgeExportQuery, read_access(EdgeExportQuery)],
 ) -> Response:
-    """The stored edges, as a file that uploads to the same graph."""
+    """The stored edges, with a row for each event, as a file that uploads to the same graph."""
     _, revision, current = await service.snapshots.current(graph)
     batches = edges_of(current, None if query.node is None else current.node(query.node))
-    return download(write_edges(batches, current.schema, query.format), f"{graph}-edges", query.format, revision)
+    parts = service.queries.stream(request, write_edges(batches, current.schema, query.format))
+    return download(parts, f"{graph}-edges", query.format, revision)

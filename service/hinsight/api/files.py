@@ -1,13 +1,14 @@
 """What the routes that take or give a file share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from functools import partial
 from typing import Any
 
-from fastapi import Request
+from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
+from hinsight.api.routing import json_reply
 from hinsight.api.service import Service
 from hinsight.api.spooling import spooled_body
 from hinsight.formats.exporting import MEDIA_TYPES
@@ -63,7 +64,7 @@ async def store_upload(
     read: Callable[[Body, Schema], Upload[Any]],
     *,
     create: bool = True,
-) -> dict[str, Any]:
+) -> Response:
     async with spooled_body(request, service.limits, service.spool) as body:
         stored = await service.in_database_thread(writes.look_up, service.engine, graph, create=create)
         arguments = stored, partial(read, body), options.if_revision
@@ -80,11 +81,13 @@ async def store_upload(
     return _written(prepared.upload, revision, options)
 
 
-def _written(upload: Upload[Any], revision: int, options: WriteOptions) -> dict[str, Any]:
-    return {"revision": revision, "dry_run": options.dry_run, **upload.report.model_dump(mode="json")}
+def _written(upload: Upload[Any], revision: int, options: WriteOptions) -> Response:
+    return json_reply({"revision": revision, "dry_run": options.dry_run, **upload.report.model_dump()})
 
 
-def download(parts: Iterator[bytes], name: str, file_format: str, revision: int) -> StreamingResponse:
+def download(
+    parts: Iterator[bytes] | AsyncIterator[bytes], name: str, file_format: str, revision: int
+) -> StreamingResponse:
     """`name` must be safe in a header, as the names of graphs and models are."""
     extension = file_format if file_format in MEDIA_TYPES else "txt"
     headers = {"Content-Disposition": f'attachment; filename="{name}.{extension}"', "X-Revision": str(revision)}

@@ -1,6 +1,5 @@
-"""Routes that name, find and erase nodes."""
+"""Routes that describe, find and erase nodes."""
 
-import asyncio
 from typing import Annotated
 
 from fastapi import Request, Response
@@ -15,11 +14,9 @@ from hinsight.formats.unpacking import Body
 from hinsight.formats.upload import Upload
 from hinsight.operations import writes
 from hinsight.serving import browsing
-from hinsight.serving.catalog import POLL_SECONDS
 from hinsight.serving.questions import DEEPEST_RANK, MOST_FILTER_NODES, Text
 from hinsight.serving.replies import NodeReply
 from hinsight.storage import graphs
-from hinsight_core.graph.building import name_changes
 from hinsight_core.graph.schema import Schema
 
 router = routes("Nodes")
@@ -63,8 +60,8 @@ class Erased(BaseModel):
 )
 async def upload_names(
     service: CurrentService, request: Request, graph: GraphName, query: Annotated[NameQuery, write_access(NameQuery)]
-) -> object:
-    """Set the names that replies show."""
+) -> Response:
+    """Set the names that replies show, attributes, and the text and vectors that the model learns from."""
 
     def read(body: Body, schema: Schema) -> Upload[NameReport]:
         return read_names(body, query, schema, service.limits)
@@ -74,32 +71,35 @@ async def upload_names(
 
 @router.get("/nodes")
 async def find_nodes(
-    service: CurrentService, graph: GraphName, query: Annotated[SearchQuery, read_access(SearchQuery)]
+    service: CurrentService, request: Request, graph: GraphName, query: Annotated[SearchQuery, read_access(SearchQuery)]
 ) -> NodesFound:
     """Find nodes by id or name. Exact matches come first, and then those with the most edges."""
     if query.type is not None:
         (await service.in_transaction(graphs.get, graph)).schema.check_node_type(query.type)
     _, revision, current = await service.snapshots.current(graph)
-    items = await service.in_query_thread(browsing.find_nodes, current, query.q, query.type, query.k)
+    items = await service.queries.call(request, browsing.find_nodes, current, query.q, query.type, query.k)
     return NodesFound(revision=revision, items=items)
 
 
 @router.get("/nodes/export", **GIVES_FILE)
 async def export_names(
-    service: CurrentService, graph: GraphName, query: Annotated[NameExportQuery, read_access(NameExportQuery)]
+    service: CurrentService,
+    request: Request,
+    graph: GraphName,
+    query: Annotated[NameExportQuery, read_access(NameExportQuery)],
 ) -> Response:
-    """Every name, as a file that uploads again."""
+    """Every name and attribute, as a file that uploads again."""
     _, revision, current = await service.snapshots.current(graph)
-    return download(write_names(name_changes(current), query.format), f"{graph}-names", query.format, revision)
+    parts = service.queries.stream(request, write_names(current, query.format))
+    return download(parts, f"{graph}-names", query.format, revision)
 
 
 @router.post("/nodes/delete", dependencies=[write_access()])
 async def erase_nodes(
     service: CurrentService, graph: GraphName, body: Annotated[Erasure, json_body(Erasure)]
 ) -> Erased:
-    """Erase nodes, with their names and edges, from every reply and export of every model."""
+    """Erase nodes, with their names, attributes and edges, from every reply and export of every model."""
     purge_seconds = service.settings.purge_seconds
     revision = await service.in_database_thread(writes.erase, service.engine, graph, body.nodes, purge_seconds)
-    # The pause lets the other API processes poll, so that the nodes are gone everywhere when the caller hears back.
-    await asyncio.gather(service.catalog.settle(), asyncio.sleep(3 * POLL_SECONDS))
+    await service.catalog.settle()
     return Erased(revision=revision)

@@ -12,13 +12,13 @@ from python_multipart import MultipartParser
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 from starlette.concurrency import run_in_threadpool
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 
 from hinsight.formats.limits import Limits
 from hinsight.formats.unpacking import Body
 from hinsight_core.errors import InvalidInput, Unavailable
 
-MEMORY_BYTES = 1 << 20
+MEMORY_BYTES = 256 << 10
 _BACKLOG_BYTES = 16 << 20
 
 
@@ -50,8 +50,6 @@ async def _receive(request: Request, limits: Limits, spool: "_Spool") -> None:
             else:
                 spool.add(chunk)
             await spool.write_if_due()
-    except ClientDisconnect:
-        raise InvalidInput("The connection broke before the upload was complete; nothing was stored.") from None
     except FormParserError as error:
         raise InvalidInput(f"The multipart form is malformed ({error}); send the file as the body instead.") from error
     if form and not form.is_complete:

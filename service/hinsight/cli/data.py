@@ -1,8 +1,8 @@
-"""The commands that move data into and out of a graph."""
+"""The commands that move data into a graph."""
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
@@ -19,6 +19,13 @@ _FILE = {
     "quoted": option(bool, "Whether double quotes enclose cells."),
     "sheet": option(str, "The sheet of a workbook, where several have the columns."),
     "missing": option(list[str], "A cell value that means there is nothing here. Repeat for more."),
+    "escape": option(str, "backslash, where a quote inside a cell has one before it."),
+    "skip_bad_rows": option(bool, "Leave out and count rows that would be refused.", "--skip-bad-rows"),
+    "whole_ids": option(bool, "Whether the id 17850.0 is the node 17850."),
+    "decimal": option(str, "The decimal mark: point or comma."),
+    "time_format": option(str, "day_first, month_first, seconds, milliseconds, excel, or a pattern like %d%b%Y."),
+}
+_WRITE = {
     "if_revision": option(int, "Store nothing unless the graph is at this revision."),
     "dry_run": option(bool, "Show how the file is read, and store nothing.", "--dry-run"),
 }
@@ -29,15 +36,19 @@ _EDGES = {
     "target_type": option(str, "The node type of every target."),
     "edge_type": option(str, "The type of every edge."),
     "weight_column": option(str, "The column of weights."),
+    "time_column": option(str, "The column of times. By default time or timestamp; empty for none."),
     "source_type_column": option(str, "The column of source types, where they vary."),
     "target_type_column": option(str, "The column of target types, where they vary."),
     "edge_type_column": option(str, "The column of edge types, where they vary."),
     "split": option(str, "What separates several targets in one cell."),
-    "decimal": option(str, "The decimal mark of weights: point or comma."),
-    "directed": option(list[str], "An edge type in which a-b is not b-a."),
-    "mutual": option(list[str], "An edge type in which a-b equals b-a."),
+    "directed": option(list[str], "An edge type in which a-b is not b-a, or * for all others."),
+    "mutual": option(list[str], "An edge type in which a-b equals b-a, or * for all others."),
     "min_weight": option(float, "Lighter edges count as linked, but are not learned from."),
-    "duplicates": option(str, "How the weights of repeats merge: max (the default) or sum."),
+    "dislike_below": option(float, "Weights under this are dislikes. For ratings, the middle of the scale by default."),
+    "negative": option(list[str], "An edge type that is a dislike as a whole."),
+    "skip_below": option(float, "Leave out and count rows whose weight is under this."),
+    "retention_days": option(float, "Events expire this many days behind the graph's newest."),
+    "duplicates": option(str, "How the weights of repeats merge: max, sum or latest."),
     "mode": option(str, "upsert (the default), replace or replace_sources."),
 }
 _NAMES = {
@@ -45,22 +56,10 @@ _NAMES = {
     "id_column": option(str, "The column of ids, by name or number."),
     "name_column": option(str, "The column of names."),
     "type_column": option(str, "The column of node types, where they vary."),
-}
-_EXPORT = {
-    "format": option(str, "By default, told from the file's ending."),
-    "node": option(str, "For edges: only those of this node."),
-    "model": option(str, "For vectors and links: this model, and not the live one."),
-    "edge_type": option(str, "For links: the edge type to predict."),
-    "direction": option(str, "For links on a directed edge type: out (the default) or in."),
-    "source_type": option(str, "For links: the type of the nodes that get a list."),
-    "type": option(str, "For links: the type of the listed nodes."),
-    "k": option(int, "For links: the length of each list. [default: 10]", "-k", "--k"),
-}
-_EXPORT_TAKES = {
-    "vectors": {"format", "model"},
-    "links": set(_EXPORT) - {"format", "node"},
-    "edges": {"format", "node"},
-    "names": {"format"},
+    "attributes": option(list[str], "Columns to keep as attributes, or * for all others."),
+    "text": option(list[str], "Columns whose words are learned from."),
+    "vector_column": option(str, "The column of your own content vectors."),
+    "redeclare": option(bool, "Let an attribute change its kind, which removes its stored values.", "--redeclare"),
 }
 
 
@@ -73,7 +72,7 @@ def destination_of(file: Path) -> Any:
 
 
 @app.command()
-@takes(_EDGES, _FILE)
+@takes(_EDGES, _FILE, _WRITE)
 def upload(
     graph: GraphName,
     file: File,
@@ -81,51 +80,25 @@ def upload(
     **options: Any,
 ) -> None:
     """Store a file of edges, creating the graph if need be."""
-    from hinsight.cli import showing
-    from hinsight.cli.progress import upload_bar
+    from hinsight.cli import uploading
+    from hinsight.client.progress import upload_bar
 
     with Call(options) as call:
         written_to = call.client.graph(graph)
         write = written_to.delete_edges if delete else written_to.upload
         with upload_bar() as progress:
             written = write(source_of(file), progress=progress, **call.given)
-        call.print(written, lambda written: showing.show_edges_written(written, delete))
+        call.print(written, lambda written: uploading.show_edges_written(written, delete))
 
 
 @app.command()
-@takes(_NAMES, _FILE)
+@takes(_NAMES, _FILE, _WRITE)
 def names(graph: GraphName, file: File, **options: Any) -> None:
-    """Store a file of names for nodes."""
-    from hinsight.cli import showing
-    from hinsight.cli.progress import upload_bar
+    """Store a file of names and attributes for nodes."""
+    from hinsight.cli import uploading
+    from hinsight.client.progress import upload_bar
 
     with Call(options) as call:
         with upload_bar() as progress:
             written = call.client.graph(graph).upload_names(source_of(file), progress=progress, **call.given)
-        call.print(written, showing.show_names_written)
-
-
-@app.command()
-@takes(_EXPORT)
-def export(
-    graph: GraphName,
-    what: Annotated[Literal["vectors", "links", "edges", "names"], typer.Argument(help="What to export.")],
-    file: Annotated[Path, typer.Argument(help="Where to save it, or - for standard output.")],
-    **options: Any,
-) -> None:
-    """Save a graph's vectors, top links, edges or names.
-
-    Vectors come as parquet or word2vec (.txt); links as parquet; edges and names as csv, tsv, json, jsonl or parquet.
-    """
-    from hinsight.cli import showing
-    from hinsight.client.files import format_for
-
-    with Call(options) as call:
-        for name in call.given.keys() - _EXPORT_TAKES[what]:
-            raise typer.BadParameter(f"--{name.replace('_', '-')} is not for {what}.")
-        if what == "links" and format_for(file, "parquet") != "parquet":
-            raise typer.BadParameter("links are exported as Parquet; end FILE with .parquet.")
-        save = getattr(call.client.graph(graph), f"export_{what}")
-        size = save(destination_of(file), **call.given)
-        if str(file) != "-":
-            call.print({"file": str(file), "bytes": size}, lambda _: showing.say(f"Saved {size:,} bytes as {file}."))
+        call.print(written, uploading.show_names_written)

@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any, Protocol, runtime_checkable
 
@@ -28,21 +28,29 @@ OnBytes = Callable[[int, int], object]
 _BLOCK_BYTES = 1 << 20
 
 
+def as_file(rows: Rows, collection: str) -> AbstractContextManager[IO[bytes]]:
+    """`collection` is what the rows are: `edges` or `nodes`."""
+    return seekable_file(rows if _is_file(rows) else _encoded(rows, collection))
+
+
 @contextmanager
 def upload_body(rows: Rows, collection: str, progress: OnBytes | None) -> Iterator[Body]:
-    """`collection` is what the rows are: `edges` or `nodes`."""
-    with seekable_file(rows if _is_file(rows) else _encoded(rows, collection)) as file:
-        start = file.tell()
-        size = file.seek(0, os.SEEK_END) - start
+    with as_file(rows, collection) as file:
+        yield as_body(file, progress)
 
-        def blocks() -> Iterator[bytes]:
-            file.seek(start)
-            while block := file.read(_BLOCK_BYTES):
-                yield block
-                if progress:
-                    progress(file.tell() - start, size)
 
-        yield Body(blocks, size)
+def as_body(file: IO[bytes], progress: OnBytes | None) -> Body:
+    start = file.tell()
+    size = file.seek(0, os.SEEK_END) - start
+
+    def blocks() -> Iterator[bytes]:
+        file.seek(start)
+        while block := file.read(_BLOCK_BYTES):
+            yield block
+            if progress:
+                progress(file.tell() - start, size)
+
+    return Body(blocks, size)
 
 
 @contextmanager

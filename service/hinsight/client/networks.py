@@ -22,9 +22,8 @@ class Network(Protocol):
 def edge_rows(network: Network, options: Mapping[str, Any]) -> tuple[list[Row], dict[str, Any]]:
     """The rows, and the options that they are to be sent with."""
     rest = dict(options)
-    source_type, target_type, edge_type, weight = (
-        rest.pop(name, None) for name in ("source_type", "target_type", "edge_type", "weight_column")
-    )
+    source_type, target_type, edge_type = (rest.pop(name, None) for name in ("source_type", "target_type", "edge_type"))
+    weight, time = rest.get("weight_column") or "weight", rest.pop("time_column", "time")
     if source_type != target_type and not network.is_directed():
         raise ClientError("An undirected edge has no source end. Give each node a `type` attribute instead.")
     rows = []
@@ -34,7 +33,7 @@ def edge_rows(network: Network, options: Mapping[str, Any]) -> tuple[list[Row], 
             raise ClientError(f"Edge {(one, other)!r} has no `edge_type` attribute. Set it, or pass edge_type.")
         row["source_type"], row["source"] = _type_and_id(network, one, source_type)
         row["target_type"], row["target"] = _type_and_id(network, other, target_type)
-        rows.append(row | {"weight": attributes.get(weight or "weight", 1)})
+        rows.append(row | {weight: attributes.get(weight, 1), "time": attributes.get(time)})
     within_a_type = {row["edge_type"] for row in rows if row["source_type"] == row["target_type"]}
     if not {"directed", "mutual"} & rest.keys():
         rest["directed" if network.is_directed() else "mutual"] = sorted(within_a_type)
@@ -44,11 +43,14 @@ def edge_rows(network: Network, options: Mapping[str, Any]) -> tuple[list[Row], 
 def name_rows(network: Network, options: Mapping[str, Any]) -> tuple[list[Row], dict[str, Any]]:
     rest = dict(options)
     given_type, attribute = rest.pop("type", None), rest.pop("name_column", "name")
+    keeps_more = any(rest.get(name) for name in ("attributes", "text", "vector_column"))
     rows = []
-    for node, name in network.nodes(data=attribute):
-        if name is not None:
-            node_type, node_id = _type_and_id(network, node, given_type)
-            rows.append({"type": node_type, "id": node_id, "name": str(name)})
+    for node, fields in network.nodes(data=True):
+        row = {str(name): value for name, value in fields.items() if name != "name"} if keeps_more else {}
+        if fields.get(attribute) is not None:
+            row["name"] = str(fields[attribute])
+        if row:
+            rows.append(row | dict(zip(("type", "id"), _type_and_id(network, node, given_type), strict=True)))
     return rows, rest
 
 

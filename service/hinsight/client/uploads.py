@@ -1,12 +1,11 @@
 """Sending files and rows to a graph: the options, the calls and their replies."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, TypedDict, Unpack, cast
+from typing import IO, Any, Literal, TypedDict, Unpack, cast
 
 from hinsight.client import networks
-from hinsight.client.bodies import OnBytes, Rows, upload_body
+from hinsight.client.bodies import OnBytes, Rows, as_body, as_file
 from hinsight.client.connection import Connection
-from hinsight.client.replies import EdgeType
 
 
 class FileOptions(TypedDict, total=False):
@@ -14,16 +13,25 @@ class FileOptions(TypedDict, total=False):
     encoding: str
     header: bool
     quoted: bool
+    escape: Literal["backslash"]
     sheet: str
     missing: str | list[str]
+    skip_bad_rows: bool
+    whole_ids: bool
+    decimal: Literal["point", "comma"]
+    time_format: str
+
+
+class WriteOptions(FileOptions, total=False):
     if_revision: int
     dry_run: bool
 
 
-class EdgeOptions(FileOptions, total=False):
+class EdgeOptions(WriteOptions, total=False):
     source_column: str | int
     target_column: str | int
     weight_column: str | int
+    time_column: str | int
     source_type: str
     target_type: str
     edge_type: str
@@ -31,19 +39,26 @@ class EdgeOptions(FileOptions, total=False):
     target_type_column: str | int
     edge_type_column: str | int
     split: str
-    decimal: Literal["point", "comma"]
     mode: Literal["upsert", "replace", "replace_sources"]
-    duplicates: Literal["max", "sum"]
+    duplicates: Literal["max", "sum", "latest"]
     min_weight: float
+    dislike_below: float
+    skip_below: float
+    retention_days: float
+    negative: str | list[str]
     directed: str | list[str]
     mutual: str | list[str]
 
 
-class NameOptions(FileOptions, total=False):
+class NameOptions(WriteOptions, total=False):
     type: str
     type_column: str | int
     id_column: str | int
     name_column: str | int
+    attributes: str | list[str]
+    text: str | list[str]
+    vector_column: str | int
+    redeclare: bool
 
 
 class Written(TypedDict):
@@ -51,11 +66,24 @@ class Written(TypedDict):
     dry_run: bool
     rows: int
     skipped: int
+    skipped_by: dict[str, int]
+    notes: list[str]
     read_as: dict[str, Any]
     new_node_types: list[str]
 
 
-class WrittenEdgeType(EdgeType):
+class WrittenEdgeType(TypedDict):
+    edge_type: str
+    source_type: str
+    target_type: str
+    directed: bool
+    min_weight: float | None
+    dislike_below: float | None
+    negative: bool
+    retention_days: float | None
+    edges: int
+    events: int
+    dislikes: int
     repeats: int
     self_loops: int
     zero_weight: int
@@ -64,11 +92,15 @@ class WrittenEdgeType(EdgeType):
 
 class EdgesWritten(Written):
     edges: int
+    events: int
     edge_types: list[WrittenEdgeType]
 
 
 class NamesWritten(Written):
     names: dict[str, int]
+    unnamed: int
+    nodes: dict[str, int]
+    attributes: dict[str, str]
     repeats: int
 
 
@@ -85,7 +117,7 @@ class Uploads:
     def upload_names(
         self, names: Rows, *, progress: OnBytes | None = None, **options: Unpack[NameOptions]
     ) -> NamesWritten:
-        """Set the names that replies show, from rows of `type`, `id` and `name`."""
+        """Set names, from rows of `type`, `id` and `name`, and any `attributes`, `text` and `vector_column`."""
         return cast(NamesWritten, self._write("/nodes", names, progress, options))
 
     def delete_edges(
@@ -95,12 +127,20 @@ class Uploads:
         return cast(EdgesWritten, self._write("/edges/delete", edges, progress, options))
 
     def _write(self, route: str, rows: Rows, progress: OnBytes | None, options: Mapping[str, Any]) -> Any:
-        # If a guarded write was stored and its reply lost, a repeat would report a conflict with itself.
-        repeatable = options.get("if_revision") is None
         collection = route.split("/")[1]
         if isinstance(rows, networks.Network):
             rows, options = (networks.edge_rows if collection == "edges" else networks.name_rows)(rows, options)
-        with upload_body(rows, collection, progress) as body:
-            return self._connection.call(
-                "POST", self._path + route, params=options, body=body, repeatable=repeatable, extra_seconds=None
-            )
+        with as_file(rows, collection) as file:
+            return self._send(route, options, file, progress)
+
+    def _send(self, route: str, options: Mapping[str, Any], file: IO[bytes], progress: OnBytes | None) -> Any:
+        # If a guarded write was stored and its reply lost, a repeat would report a conflict with itself.
+        repeatable = options.get("if_revision") is None
+        return self._connection.call(
+            "POST",
+            self._path + route,
+            params=options,
+            body=as_body(file, progress),
+            repeatable=repeatable,
+            extra_seconds=None,
+        )

@@ -8,16 +8,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hinsight.formats.batches import EMPTY_CELL, Batch, byte_lengths, groups
-from hinsight.formats.limits import ID_BYTES, NODE_TYPES, RELATIONS, Limits
+from hinsight.formats.batches import TRUTHS, Batch, Reading, byte_lengths
+from hinsight.formats.limits import HEAVIEST, ID_BYTES, NODE_TYPES, RELATIONS
+from hinsight.formats.numbers import read_numbers
 from hinsight.formats.options import EdgeOptions
-from hinsight.formats.pairs import Pairs
-from hinsight.formats.reports import ReadAs
+from hinsight.formats.pairs import Pairs, no_times
 from hinsight.formats.type_names import TypeNames, group_rows
 from hinsight.formats.upload import check_type_counts
-from hinsight.formats.weights import read_weights
-from hinsight_core.arrays import Ints, Longs
+from hinsight_core.arrays import Floats, Longs
 from hinsight_core.graph.schema import Schema
+
+_LIGHTEST = float(np.finfo(np.float32).smallest_subnormal)
 
 
 class Kind(NamedTuple):
@@ -29,12 +30,11 @@ class Kind(NamedTuple):
 
 
 class EdgeRows:
-    def __init__(self, options: EdgeOptions, stored: Schema, limits: Limits, read_as: ReadAs) -> None:
-        self.rows = self.skipped = 0
+    def __init__(self, options: EdgeOptions, stored: Schema, reading: Reading) -> None:
         self.written: dict[Kind, list[Pairs]] = {}
-        self.directions: dict[Kind, bool] = {}  # What the column `directed` says.
+        self.stated: dict[tuple[Kind, str], str] = {}  # What an export's columns `directed` and `declares` say.
         self.replaced_sources: dict[tuple[str, ...], list[pa.Array]] = defaultdict(list)  # By edge and source type.
-        self._options, self._limits, self._read_as = options, limits, read_as
+        self._options, self._limits = options, reading.limits
         node_types = TypeNames(stored.node_types, NODE_TYPES, "node type")
         edge_types = TypeNames(stored.edge_types, RELATIONS, "edge type")
         self._roles = [("edge_type", edge_types), ("source_type", node_types), ("target_type", node_types)]
@@ -44,43 +44,46 @@ class EdgeRows:
         self._edge_count = self._split_bytes = self._unsplit_bytes = 0
 
     def add(self, batch: Batch) -> None:
-        self.rows += len(batch)
-        batch = self._without_missing(batch, "source")
-        if not len(batch):
-            return
+        batch.skip_missing("source")
         batch.check_text("source", ID_BYTES)
-        if self._options.mode == "replace_sources":
+        if self._options.mode == "replace_sources" and len(batch := batch.kept()):
             # Before rows without a target go: such a row says that its source has no edges now.
-            combinations, places = group_rows(batch, self._roles[:2], self._constants)
-            for types, rows in zip(combinations, groups(places, len(combinations)), strict=True):
+            for types, rows in group_rows(batch, self._roles[:2], self._constants):
                 self.replaced_sources[types].append(batch.cells["source"].take(rows).unique())
-        batch = self._without_missing(self._without_missing(self._one_target_a_row(batch), "target"), "weight")
-        if not len(batch):
-            return
+        batch = self._one_target_a_row(batch)
+        batch.skip_missing("target")
         batch.check_text("target", ID_BYTES)
-        if self._options.weight_column and "weight" in batch.cells:
-            batch.refuse(byte_lengths(batch.cells["weight"]) == 0, "weight", EMPTY_CELL)
-        combinations, places = group_rows(batch, self._roles, self._constants)
-        pairs = Pairs(batch.cells["source"], batch.cells["target"], read_weights(batch, self._read_as))
-        flags = batch.flags("directed") if "directed" in batch.cells else None
-        for kind, rows in zip(map(Kind._make, combinations), groups(places, len(combinations)), strict=True):
-            self.written.setdefault(kind, []).append(pairs.take(rows))
+        batch.cells["weight"] = self._weights(batch) if "weight" in batch.cells else np.ones(len(batch), np.float32)
+        if not len(batch := batch.kept()):
+            return
+        times = batch.cells["time"] if "time" in batch.cells else no_times(len(batch))
+        pairs = Pairs(batch.cells["source"], batch.cells["target"], batch.cells["weight"], times)
+        for types, rows in group_rows(batch, self._roles, self._constants):
+            self.written.setdefault(kind := Kind(*types), []).append(pairs.take(rows))
             check_type_counts(0, len(self.written) // 2)  # A relation may be written both ways round.
-            if flags is not None and kind.source_type == kind.target_type:
-                self._note_direction(kind, batch, rows[flags[rows] >= 0], flags)
+            for role in ("directed", "declares") if kind.source_type == kind.target_type else ("declares",):
+                if role in batch.cells:
+                    self._note_stated(kind, batch, rows, role)
 
-    def _without_missing(self, batch: Batch, role: str) -> Batch:
-        missing = self._options.missing
-        if role == "weight" and not self._options.weight_column:
-            missing = [value for value in missing if value]  # Edge types without weights leave that column empty.
-        if not missing or role not in batch.cells:
-            return batch
-        kept = np.flatnonzero(~batch.among(role, missing))
-        self.skipped += len(batch) - len(kept)
-        return batch if len(kept) == len(batch) else batch.take(kept)
+    def _weights(self, batch: Batch) -> Floats:
+        """Where the column was not chosen by name, edge types without weights may leave it empty."""
+        options = self._options
+        batch.skip_missing("weight", [value for value in options.missing if value or options.weight_column])
+        if options.weight_column:
+            batch.check_filled("weight")
+        numbers = read_numbers(batch, "weight", empty="1")
+        sizes = np.abs(numbers)
+        if options.skip_below is not None:
+            batch.skip(numbers < options.skip_below, f"weight under {options.skip_below:g}")
+        problem = (
+            "{} is not a weight. Give a number of up to 3e38, or skip such rows by listing the value in `missing`."
+        )
+        batch.refuse(~(sizes <= HEAVIEST), "weight", problem)
+        # Rounding must not turn a weight into 0, which means that the edge is never walked.
+        return np.asarray(np.sign(numbers) * np.minimum(np.maximum(sizes, _LIGHTEST), HEAVIEST), np.float32)
 
     def _one_target_a_row(self, batch: Batch) -> Batch:
-        if pa.types.is_list(batch.cells["target"].type):
+        if isinstance(batch.cells["target"], pa.ListArray):
             batch = self._spread(batch, batch.cells["target"])
         if self._options.split and len(batch):
             whole = batch.cells["target"]
@@ -96,15 +99,17 @@ class EdgeRows:
 
     def _spread(self, batch: Batch, lists: pa.Array) -> Batch:
         rows, targets = pc.list_parent_indices(lists).to_numpy(), lists.flatten()
-        copied = sum(byte_lengths(column) for role, column in batch.cells.items() if role != "target")
+        copied = sum(byte_lengths(batch.texts(role)) for role in batch.cells if role not in ("target", "time"))
         self._unsplit_bytes += int(np.sum(copied)) + int(byte_lengths(targets).sum()) + len(targets)
         self._split_bytes += int(np.asarray(copied)[rows].sum())
         self._limits.check_unpacked(self._split_bytes, self._unsplit_bytes)
         return batch.take(rows, target=targets)
 
-    def _note_direction(self, kind: Kind, batch: Batch, rows: Longs, flags: Ints) -> None:
-        if len(rows):
-            differing = rows[flags[rows] != self.directions.setdefault(kind, bool(flags[rows[0]]))]
-            if len(differing):
-                problem = f"earlier rows of {kind.edge_type!r} say otherwise. Give them all the same value."
-                raise batch.error(differing[0], "directed", problem)
+    def _note_stated(self, kind: Kind, batch: Batch, rows: Longs, role: str) -> None:
+        texts = batch.texts(role).take(rows)
+        for text in filter(None, texts.unique().to_pylist()):
+            stated = str(TRUTHS.get(text.lower(), "")) if role == "directed" else text
+            if not stated or self.stated.setdefault((kind, role), stated) != stated:
+                problem = f"{{}} is not what the other rows of {kind.edge_type!r} say. Give them all the same value."
+                problem = problem if stated else "{} is neither true nor false. Correct it, or rename the column."
+                raise batch.error(rows[pc.index(texts, text).as_py()], role, problem)

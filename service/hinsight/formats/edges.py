@@ -1,25 +1,27 @@
 """Read a file of edges as changes to a graph."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
 
+from hinsight.formats.batches import Batch, Reading
 from hinsight.formats.columns import Wanted, want
-from hinsight.formats.directions import settle_relations
 from hinsight.formats.edge_rows import EdgeRows, Kind
 from hinsight.formats.limits import Limits
 from hinsight.formats.options import EdgeOptions
 from hinsight.formats.pairs import Pairs, count_rows, merge_repeats
-from hinsight.formats.reading import read_batches
-from hinsight.formats.reports import EdgeReport, EdgeTypeReport, ReadAs
+from hinsight.formats.reading import read_batches, with_exact_ids
+from hinsight.formats.relations import settle_meanings, settle_relations
+from hinsight.formats.reports import EdgeReport, EdgeTypeReport
+from hinsight.formats.times import with_event_times
 from hinsight.formats.unpacking import Body
-from hinsight.formats.upload import Upload
+from hinsight.formats.upload import Upload, retention_days
 from hinsight_core.errors import InvalidInput, listing
-from hinsight_core.graph.changes import CHANGES, Action, changes
+from hinsight_core.graph.changes import CHANGES, NO_TIME, Action, changes
 from hinsight_core.graph.schema import Relation, Schema
 
-__all__ = ["EdgeReport", "read_edges"]
+__all__ = ["EdgeReport", "edge_columns", "gather_edges", "read_edges"]
 
 _TYPE_ROLES = ("source_type", "target_type", "edge_type")
 
@@ -29,53 +31,62 @@ def read_edges(
 ) -> Upload[EdgeReport]:
     """Check the whole file, and merge its repeats. `stored` is the schema of the graph that it is meant for."""
     if deleting and options.mode != "upsert":
-        raise InvalidInput(f"mode={options.mode} has no meaning when edges are deleted; leave it out.")
-    read_as = ReadAs(decimal=options.decimal)
-    rows = EdgeRows(options, stored, limits, read_as)
-    for batch in read_batches(body, _wanted(options, deleting), options, limits, read_as):
+        message = f"mode={options.mode} has no meaning when edges are deleted; leave it out."
+        raise InvalidInput(message, parameter="mode")
+    reading = Reading(options, limits)
+    batches = read_batches(body, edge_columns(options, deleting), reading)
+    return gather_edges(batches, options, stored, reading, deleting)
+
+
+def edge_columns(options: EdgeOptions, deleting: bool = False) -> Wanted:
+    optional: tuple[str, ...] = ("time",) if deleting and options.skip_below is None else ("weight", "time")
+    roles = ("source", "source_type", "target", "target_type", "edge_type", *optional)
+    if not options.source_column and not options.target_column:
+        # Exports have these. In a table of the user's own they may mean anything.
+        optional += ("directed", "declares", "escaped")
+    columns = {role: getattr(options, f"{role}_column") for role in roles}
+    return want("edges", columns, {role: getattr(options, role) for role in _TYPE_ROLES}, optional)
+
+
+def gather_edges(
+    batches: Iterable[Batch], options: EdgeOptions, stored: Schema, reading: Reading, deleting: bool = False
+) -> Upload[EdgeReport]:
+    rows = EdgeRows(options, stored, reading)
+    for batch in with_event_times(with_exact_ids(batches, ("source", "target"))):
         rows.add(batch)
     written = rows.written
     if options.mode != "upsert" and not written and not rows.replaced_sources:
-        raise InvalidInput(f"The upload has no edges, so mode={options.mode} is refused. Delete the edges instead.")
+        message = f"The upload has no edges, so mode={options.mode} is refused. Delete the edges instead."
+        raise InvalidInput(message, parameter="mode")
     if deleting:
         _check_stored(list(written), stored)
 
-    relations = settle_relations(written, rows.directions, options, stored)
+    meanings = {} if deleting else settle_meanings(rows, options, stored, reading)
+    relations = settle_relations(rows, meanings, options, stored)
     cleared = list(_clearings(relations, rows, options, stored))
     tables, reports = [table for _, table in cleared], []
     for relation in relations:
         parts = _turned(written, relation)
         row_count = count_rows(parts)
-        parts = list(merge_repeats(parts, relation.mutual, options.duplicates))
-        for part in parts:
-            if options.min_weight is not None:
-                part.weights[part.weights < np.float32(options.min_weight)] = 0
-            tables.append(_changes(Action.DELETE_EDGE if deleting else Action.SET_EDGE, relation, part))
-        reports.append(_report(relation, parts, row_count, stored))
+        # A rating replaces the one before, whether they come in one write or in two.
+        is_rating = relation.dislike_below and any(part.is_timed for part in parts)
+        parts, further = merge_repeats(parts, relation.mutual, options.duplicates or ("latest" if is_rating else "max"))
+        for part in parts + further if relation.min_weight else ():
+            part.weights[:] = relation.stored_weights(part.weights)
+        tables += [_changes(Action.DELETE_EDGE if deleting else Action.SET_EDGE, relation, part) for part in parts]
+        reports.append(_report(relation, parts, further, row_count, stored))
 
-    mentioned = tuple(dict.fromkeys([*relations, *(relation for relation, _ in cleared)]))
+    mentioned = tuple({each.key: each for each in (*(relation for relation, _ in cleared), *relations)}.values())
     node_types = sorted({name for relation in mentioned for name in (relation.source_type, relation.target_type)})
     report = EdgeReport(
-        rows=rows.rows,
-        skipped=rows.skipped,
-        read_as=read_as,
+        **reading.report(),
         new_node_types=[name for name in node_types if name not in stored.node_types],
         edges=sum(each.edges for each in reports),
+        events=sum(each.events for each in reports),
         edge_types=reports,
     )
-    table = pa.concat_tables(tables) if tables else CHANGES.empty_table()
-    return Upload(table, Schema(tuple(node_types), mentioned), options.mode == "replace", report)
-
-
-def _wanted(options: EdgeOptions, deleting: bool) -> Wanted:
-    roles = ("source", "source_type", "target", "target_type", "edge_type", *(() if deleting else ("weight",)))
-    columns = {role: getattr(options, f"{role}_column") for role in roles}
-    constants = {role: getattr(options, role) for role in _TYPE_ROLES}
-    optional: tuple[str, ...] = () if deleting else ("weight",)
-    if not options.source_column and not options.target_column:
-        # Exports have these. In a table of the user's own they may mean anything.
-        optional += ("directed", "escaped")
-    return want("edges", columns, constants, optional)
+    table = tables[0] if len(tables) == 1 else pa.concat_tables(tables or [CHANGES.empty_table()])
+    return Upload(table, Schema(tuple(node_types), mentioned), options.mode == "replace", report, meanings)
 
 
 def _check_stored(kinds: list[Kind], stored: Schema) -> None:
@@ -123,19 +134,24 @@ def _changes(action: Action, relation: Relation, pairs: Pairs) -> pa.Table:
         source=pairs.sources,
         target=pairs.targets,
         weight=pairs.weights,
+        time=pairs.times if pairs.is_timed else None,
     )
 
 
-def _report(relation: Relation, parts: list[Pairs], row_count: int, stored: Schema) -> EdgeTypeReport:
-    edge_count = count_rows(parts)
+def _report(
+    relation: Relation, parts: list[Pairs], further: list[Pairs], row_count: int, stored: Schema
+) -> EdgeTypeReport:
+    def edges_with(count: Callable[[Pairs], int]) -> int:
+        return sum(map(count, parts)) - sum(map(count, further))
+
     return EdgeTypeReport(
-        edge_type=relation.edge_type,
-        source_type=relation.source_type,
-        target_type=relation.target_type,
-        directed=relation.directed,
-        edges=edge_count,
-        repeats=row_count - edge_count,
-        self_loops=sum(part.count_loops() for part in parts) if relation.source_type == relation.target_type else 0,
-        zero_weight=edge_count - sum(int(np.count_nonzero(part.weights)) for part in parts),
+        **vars(relation),
+        retention_days=retention_days(relation),
+        edges=count_rows(parts) - count_rows(further),
+        events=sum(int(np.count_nonzero(part.times != NO_TIME)) for part in parts if part.is_timed),
+        repeats=row_count - count_rows(parts),
+        dislikes=edges_with(lambda part: int(np.count_nonzero(relation.dislikes(part.weights)))),
+        self_loops=edges_with(Pairs.count_loops) if relation.source_type == relation.target_type else 0,
+        zero_weight=edges_with(lambda part: len(part.weights) - int(np.count_nonzero(part.weights))),
         new=relation.key not in stored.positions,
     )

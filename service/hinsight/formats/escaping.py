@@ -38,7 +38,7 @@ def escape(table: pa.Table) -> pa.Table:
             continue
         table = table.set_column(at, name, texts)
         marks.append(is_altered)
-    return table.append_column("escaped", reduce(pc.or_, marks))
+    return table.append_column("escaped", reduce(pc.or_, (each.fill_null(False) for each in marks)))
 
 
 def _escaped(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
@@ -55,7 +55,7 @@ def unescape(batch: Batch) -> Batch:
         return batch
     cells = dict(batch.cells)
     for role, column in batch.cells.items():
-        if pa.types.is_string(column.type):
+        if isinstance(column, pa.StringArray):
             has_mark = pc.and_(pa.array(is_escaped), pc.starts_with(column, "'"))
             cells[role] = pc.if_else(has_mark, pc.utf8_slice_codeunits(column, 1), column)
     return replace(batch, cells=cells)

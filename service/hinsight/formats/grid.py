@@ -2,23 +2,20 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from hinsight.formats.batches import Batch, cell_error, mask
-from hinsight.formats.columns import Wanted, note_columns
-from hinsight.formats.reports import ReadAs
-from hinsight_core.arrays import Bools, Ints, Longs
+from hinsight.formats.batches import Batch, Reading, byte_lengths
+from hinsight.formats.columns import Wanted, note_columns, or_constant, parameter_of
+from hinsight_core.arrays import Longs
 from hinsight_core.errors import InvalidInput
 
-_TOP_ROWS = 100  # The header is among these.
-_MOST_COLUMNS = 16_384
-_COMMENT = r"^(#|%|//|```)"
-_NUMBER = re.compile(r"-?\d+([.,]\d+)?")
+TOP_ROWS = 100  # The header is among these.
+COMMENT = re.compile(r"#|%|//|```")
+
+_VALUE = re.compile(r"-?\d[\d.,:/ T-]*")  # A number or a date, which names no column.
 
 
 class Line(NamedTuple):
@@ -26,24 +23,7 @@ class Line(NamedTuple):
     cells: list[str]
 
 
-class Rows(NamedTuple):
-    cells: pa.Array  # Row after row.
-    starts: Ints
-    widths: Ints
-    filled: Ints  # The width without the empty cells at the end.
-    lines: Longs
-
-    def where(self, chosen: Bools) -> "Rows":
-        return Rows(self.cells, self.starts[chosen], self.widths[chosen], self.filled[chosen], self.lines[chosen])
-
-    def top(self) -> list[Line]:
-        count = max(1, np.searchsorted(self.widths[:_TOP_ROWS].cumsum(), 2 * _MOST_COLUMNS))
-        spans = zip(self.lines[:count].tolist(), self.starts, self.widths, strict=False)
-        return [Line(line, self.cells.slice(at, min(width, _MOST_COLUMNS)).to_pylist()) for line, at, width in spans]
-
-
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     first_line: int  # Where the data may start.
     names: list[str]
     found: dict[str, int]
@@ -54,99 +34,102 @@ def table_lines(top: list[Line]) -> list[Line]:
     """`top` without the comments above the table. `#tag` is no comment in a row as wide as the last one."""
     for at, (_, cells) in enumerate(top):
         is_tag = re.match(r"[#%/]+[^\s#%/]", cells[0]) and len(cells) == len(top[-1].cells) > 1
-        if is_tag or not re.match(_COMMENT, cells[0]):
+        if is_tag or not COMMENT.match(cells[0]):
             return top[at:]
-    return []
+    return top
 
 
-def named_layout(top: list[Line], wanted: Wanted) -> Layout | None:
+def usual_width(rows: list[Line]) -> tuple[int, int]:
+    """The commonest number of cells, and how many rows have it."""
+    return max(Counter(len(cells) for _, cells in rows).items(), key=lambda pair: pair[::-1])
+
+
+def named_layout(top: list[Line], wanted: Wanted, header: bool | None) -> Layout | None:
     """The layout, if a row names every column that is required."""
-    if wanted.by_number:
+    if header is False or wanted.by_number or not wanted.required:
         return None
     for at, (line, names) in enumerate(top):
         if names[0] in ("#", "%") and at + 1 < len(top) and len(top[at + 1].cells) < len(names):
             names = names[1:]  # In `# source target`, the first space parts no columns.
-        found = wanted.find(names, line)
-        if not wanted.lacks(found):
+        if wanted.is_named_by(names):
             for above in table_lines(top[: at + 1])[:-1]:
-                if len(above.cells) == len(names) and all(above.cells):
+                if len(above.cells) == len(names) and all(above.cells) and not COMMENT.match(above.cells[0]):
                     raise InvalidInput(
                         f"The header is on line {line}, but line {above.number} looks like a row of the table. "
                         "Move the header to the top, or remove the lines above it.",
                         line=above.number,
                     )
-            return Layout(line + 1, names, found, has_header=True)
+            return Layout(line + 1, names, wanted.find(names, line, are_cells=True), True)
     return None
 
 
-def numbered_layout(top: list[Line], wanted: Wanted, header: bool | None) -> Layout:
-    """The layout of a table in which no row names the columns, or the reason why it has none."""
-    rows = table_lines(top) or top
-    width = Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
-    likeliest = max(rows, key=lambda row: (len(wanted.find(row.cells, row.number)), len(row.cells) == width))
+def unnamed_layout(top: list[Line], wanted: Wanted, header: bool | None) -> Layout:
+    """The layout where the columns are given by number or all are wanted, or else the reason why there is none."""
+    rows = table_lines(top)
+    (width, _), (line, first), heading = usual_width(rows), rows[0], _heading(rows)
+    numbers = [str(at + 1) for at in range(width)]
+    if header is None and not wanted.required:
+        header = heading is not None
     if header:
-        return Layout(likeliest.number + 1, likeliest.cells, wanted.locate(likeliest.cells, likeliest.number), True)
-    line, first = rows[0]
-    found = wanted.numbered(width)
-    has_number = any(_NUMBER.fullmatch(cell) for cell in first)
-    if header is None and not wanted.by_number and (wanted.lacks(found) or not has_number):
+        line, names = heading or rows[0]
+        names = names + numbers[len(names) :]
+        return Layout(line + 1, names, wanted.locate(names, line, are_cells=True), True)
+    found, has_value = wanted.numbered(width), any(map(_VALUE.fullmatch, first))
+    if header is None and not wanted.by_number and (found is None or not has_value):
         advice = " If the file has no header, add header=false and give the columns by number."
-        wanted.locate(likeliest.cells, likeliest.number, advice)
-    for role in wanted.lacks(found):
+        wanted.locate((heading or rows[0]).cells, (heading or rows[0]).number, True, advice)
+    if found is None:
+        role = next(role for role in wanted.required if wanted.chosen.get(role) not in numbers)
         raise InvalidInput(
-            f"The rows have {width} column(s) and no names. Give {role}_column as a number from 1 to {width}"
-            f"{f', or give every row the same one with {role}' if role.endswith('type') else ''}.",
+            f"The rows have {width} column(s) and no names. Give {parameter_of(role)} as a number from 1 to {width}"
+            f"{or_constant(role)}.",
             line=line,
             column=wanted.chosen.get(role, role),
             width=width,
+            parameter=parameter_of(role),
+            choices=numbers[:200],
         )
-    if header is None and not has_number:
+    if header is None and (not has_value or (heading and heading.number > line)):
+        line = heading.number if heading else line
         message = f"Line {line} may be a header or the first row of data. Say which with header=true or header=false."
-        raise InvalidInput(message, line=line)
-    return Layout(line, [str(at + 1) for at in range(width)], found, has_header=False)
+        raise InvalidInput(message, line=line, parameter="header", choices=[True, False])
+    return Layout(line, numbers, found, False)
+
+
+def _heading(rows: list[Line]) -> Line | None:
+    """The first row that spans the table, unless it has numbers or dates, or words that recur below it."""
+    filled = [sum(map(bool, cells)) for _, cells in rows]
+    usual, (width, _) = sorted(filled)[len(filled) // 2], usual_width(rows)
+    for at, (_, cells) in enumerate(rows):
+        if 2 * filled[at] > usual and (len(cells) >= width or filled[at] >= usual):
+            below = [other for _, other in rows[at + 1 :] if other != cells]
+            recurs = any(one and one == two for other in below for one, two in zip(cells, other, strict=False))
+            return None if recurs or any(map(_VALUE.fullmatch, cells)) else rows[at]
+    return None
 
 
 class Cutter:
-    """Turns rows into batches, and refuses a row whose cells may have slipped out of their columns."""
+    """Turns the columns of a table into batches, without its blank rows and repeated headers."""
 
-    def __init__(self, layout: Layout, read_as: ReadAs, typed: bool = False) -> None:
-        self._layout, self._read_as, self._typed = layout, read_as, typed
-        self._labels = note_columns(read_as, layout.names, layout.found)
-        named = [at for at, name in enumerate(layout.names) if name]
-        self._least_width = max(*named, *layout.found.values()) + 1
-        read_as.header = layout.has_header
+    def __init__(self, layout: Layout, top: list[Line], reading: Reading) -> None:
+        self._layout, self._reading = layout, reading
+        self._labels = note_columns(reading.read_as, layout.names, layout.found)
+        reading.read_as.header = layout.has_header
+        reading.read_as.ignored_lines += sum(line < layout.first_line - layout.has_header for line, _ in top)
 
-    def cut(self, rows: Rows) -> Batch:
-        layout = self._layout
-        count = int(np.count_nonzero(rows.lines != layout.first_line - 1)) if layout.has_header else len(rows.lines)
-        is_data = rows.lines >= layout.first_line
-        lone = np.flatnonzero(rows.widths == 1)
-        if len(lone) and self._least_width > 1:
-            is_data[lone[mask(pc.match_substring_regex(rows.cells.take(rows.starts[lone]), _COMMENT))]] = False
-        if not is_data.all():
-            rows = rows.where(is_data)
-        self._check_widths(rows)
-        cells = {role: pc.take(rows.cells, rows.starts + at, boundscheck=False) for role, at in layout.found.items()}
-        batch = self._without_headers(Batch(cells, self._labels, rows.lines, typed=self._typed))
-        self._read_as.ignored_lines += count - len(batch)
-        return batch
-
-    def _check_widths(self, rows: Rows) -> None:
-        names = self._layout.names
-        bad = (rows.widths < self._least_width) | (rows.filled > len(names))
-        if not bad.any():
-            return
-        line, width = int(rows.lines[bad.argmax()]), int(rows.widths[bad.argmax()])
-        counts = f"the row has {width} cell(s) and the table has {len(names)} columns."
-        if width < self._least_width:
-            raise cell_error(line, names[width] or str(width + 1), f"{counts} Complete the row, or remove it.")
-        raise cell_error(line, str(len(names) + 1), f"{counts} Put quotes around a cell that holds the delimiter.")
-
-    def _without_headers(self, batch: Batch) -> Batch:
-        """Files that were joined end to end repeat their header."""
-        is_header = np.full(len(batch), self._layout.has_header)
-        for role, label in batch.labels.items():
-            if not is_header.any():
-                return batch
-            is_header &= batch.among(role, [label, "\ufeff" + label])
-        return batch.take(np.flatnonzero(~is_header))
+    def cut(self, columns: list[pa.Array], lines: Longs) -> Batch:
+        batch = Batch(
+            self._reading, {role: columns[at] for role, at in self._layout.found.items()}, self._labels, lines
+        )
+        is_blank = np.ones(len(lines), np.bool_)
+        for column in columns:
+            if is_blank.any():
+                is_blank &= byte_lengths(column) == 0
+        # Files that were joined end to end repeat their header.
+        is_header = np.full(len(lines), self._layout.has_header)
+        for role, label in self._labels.items():
+            if is_header.any():
+                is_header &= batch.among(role, [label, "\ufeff" + label])
+        self._reading.read_as.ignored_lines += int(np.count_nonzero(is_header))
+        is_data = ~(is_blank | is_header)
+        return batch if is_data.all() else batch.take(np.flatnonzero(is_data))

@@ -4,12 +4,18 @@ from dataclasses import dataclass
 
 from hinsight_core.errors import TooLarge
 
+HEAVIEST = 3.4028235e38  # The largest float32, as it is written.
 ID_BYTES = 1024
 NAME_BYTES = 4096
-TYPE_NAME_CHARACTERS = 64
+WORDS_BYTES = 64 << 10
+NAME_CHARACTERS = {"node type": 64, "edge type": 256, "attribute": 64}
 LINE_BYTES = 1 << 20  # One row of a table, or one JSON record.
 NODE_TYPES = 256
 RELATIONS = 1024
+ATTRIBUTES = 256  # Of one node type.
+VECTOR_DIMENSIONS = 4096
+COLUMNS = 16_384
+COLUMN_BYTES = (1 << 31) - 1  # Of one column in a file of nodes.
 
 # A workbook is read whole, and so is Parquet that comes gzipped.
 WHOLE_FILE_BYTES = 64 << 20

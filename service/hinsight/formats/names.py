@@ -1,71 +1,190 @@
-"""Read a file of node names as changes to a graph."""
+"""Read a file of nodes, with their names and attributes, as changes to a graph."""
 
-from collections import defaultdict
+import re
+from collections.abc import Iterable, Iterator
+from typing import cast, get_args
+from urllib.parse import parse_qsl
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hinsight.formats.batches import groups
-from hinsight.formats.columns import want
-from hinsight.formats.limits import ID_BYTES, NAME_BYTES, NODE_TYPES, Limits
+from hinsight.formats.attributes import is_filled, kind_of, read_values
+from hinsight.formats.batches import Batch, Reading, joined, shown
+from hinsight.formats.columns import OTHER, Wanted, is_number, parameter_of, want
+from hinsight.formats.limits import ATTRIBUTES, ID_BYTES, NAME_BYTES, NODE_TYPES, Limits
 from hinsight.formats.options import NameOptions
-from hinsight.formats.reading import read_batches
-from hinsight.formats.reports import NameReport, ReadAs
+from hinsight.formats.reading import read_batches, with_exact_ids
+from hinsight.formats.reports import NameReport
+from hinsight.formats.times import settle_order
 from hinsight.formats.type_names import TypeNames, group_rows
 from hinsight.formats.unpacking import Body
-from hinsight.formats.upload import Upload
-from hinsight_core.graph.changes import CHANGES, Action, changes
-from hinsight_core.graph.schema import Schema
+from hinsight.formats.upload import Upload, kind_conflict
+from hinsight_core.arrays import Bools, Longs
+from hinsight_core.errors import InvalidInput
+from hinsight_core.graph.changes import CHANGES, Action, attribute_changes, changes
+from hinsight_core.graph.schema import Attribute, AttributeKind, Schema
 
-__all__ = ["NameReport", "read_names"]
+__all__ = ["NameReport", "gather_names", "name_columns", "read_names"]
+
+# How `attributes` and `text` give a column: `UnitPrice`, or `price=UnitPrice:number`.
+_CHOICE = re.compile(r"(?:(?P<name>[^=]+)=)?(?P<column>.+?)(?::(?P<kind>number|boolean|time|text))?", re.DOTALL)
 
 
 def read_names(body: Body, options: NameOptions, stored: Schema, limits: Limits) -> Upload[NameReport]:
-    """An empty name removes the node's name. Of several names for one node, the last counts."""
+    """Of a node's rows, the commonest value that is not empty counts. Where all are empty, the value is removed."""
+    reading = Reading(options, limits)
+    return gather_names(read_batches(body, name_columns(options), reading), options, stored, reading)
+
+
+def name_columns(options: NameOptions) -> Wanted:
     columns = {"type": options.type_column, "id": options.id_column, "name": options.name_column}
-    optional = () if options.id_column or options.name_column else ("escaped",)
-    wanted = want("nodes", columns, {"type": options.type}, optional)
+    given = {
+        f"{parameter}:{each.strip()}": each.strip()
+        for parameter in ("attributes", "text")
+        for each in ",".join(getattr(options, parameter)).split(",")
+        if each.strip()
+    }
+    others = given.pop(OTHER + "*", None) is not None
+    columns |= {role: _choice(role)["column"] for role in given}
+    if options.vector_column:
+        columns["vector"] = options.vector_column
+    optional: tuple[str, ...] = ("name",) if len(columns) > 3 or others or options.name_column == "" else ()
+    if not options.id_column and not options.name_column:
+        optional += ("declares", "escaped")  # Exports have these.
+    return want("nodes", columns, {"type": options.type}, optional, others)
+
+
+def _choice(role: str) -> re.Match[str]:
+    return cast(re.Match[str], _CHOICE.fullmatch(role.partition(":")[2]))
+
+
+def gather_names(
+    batches: Iterable[Batch], options: NameOptions, stored: Schema, reading: Reading
+) -> Upload[NameReport]:
     known = TypeNames(stored.node_types, NODE_TYPES, "node type")
     constants = {"type": known.constant("type", options.type)} if options.type else {}
-    read_as, rows, kept = ReadAs(), 0, 0
-    parts: dict[str, list[pa.Table]] = defaultdict(list)
-    for batch in read_batches(body, wanted, options, limits, read_as):
-        rows += len(batch)
-        if options.missing:
-            batch = batch.take(
-                np.flatnonzero(~(batch.among("id", options.missing) | batch.among("name", options.missing)))
-            )
-        if not len(batch):
-            continue
-        kept += len(batch)
+    nodes: list[_Nodes] = []
+    if parts := list(with_exact_ids(batches, ("id",))):
+        batch = joined(parts)
+        del parts
+        for role, column in name_columns(options).chosen.items():
+            if role not in batch.cells:
+                message = f"No record has the field {shown(column)}. Name the right one with {parameter_of(role)}."
+                raise InvalidInput(message, column=column, parameter=parameter_of(role))
+        batch.skip_missing("id")
+        if batch.cells.keys() <= {"type", "id", "name", "escaped"}:
+            batch.skip_missing("name")
         batch.check_text("id", ID_BYTES)
-        batch.check_text("name", NAME_BYTES, may_be_empty=True)
-        table = pa.table({"id": batch.cells["id"], "name": batch.cells["name"]})
-        node_types, places = group_rows(batch, [("type", known)], constants)
-        for (node_type,), chosen in zip(node_types, groups(places, len(node_types)), strict=True):
-            parts[node_type].append(table.take(chosen))
-
-    named = {node_type: _last_of_each_id(pa.concat_tables(parts[node_type])) for node_type in sorted(parts)}
-    tables = [
-        changes(Action.NAME_NODE, source_type=node_type, source=table["id"], target=table["name"])
-        for node_type, table in named.items()
-    ]
+        if len(batch := batch.kept()):
+            groups = dict(group_rows(batch, [("type", known)], constants))
+            nodes = [
+                _Nodes(name, batch if len(groups) == 1 else batch.take(groups[name,]), options, stored)
+                for (name,) in sorted(groups)
+            ]
+    tables = [table for each in nodes for table in each.changes()]
+    attributes = tuple(attribute for each in nodes for attribute in each.attributes.values())
     report = NameReport(
-        rows=rows,
-        skipped=rows - kept,
-        read_as=read_as,
-        new_node_types=[node_type for node_type in named if node_type not in stored.node_types],
-        names={node_type: len(table) for node_type, table in named.items()},
-        repeats=kept - sum(map(len, tables)),
+        **reading.report(),
+        new_node_types=[each.type for each in nodes if each.type not in stored.node_types],
+        names={each.type: each.named for each in nodes},
+        unnamed=sum(each.unnamed for each in nodes),
+        nodes={each.type: each.count for each in nodes},
+        attributes={attribute.name: attribute.kind for attribute in attributes},
+        repeats=sum(len(each.batch) - each.count for each in nodes),
     )
-    return Upload(pa.concat_tables(tables) if tables else CHANGES.empty_table(), Schema(tuple(named)), False, report)
+    schema = Schema(tuple(each.type for each in nodes), (), attributes)
+    return Upload(pa.concat_tables(tables or [CHANGES.empty_table()]), schema, options.redeclare, report)
 
 
-def _last_of_each_id(table: pa.Table) -> pa.Table:
-    encoded = pc.dictionary_encode(table["id"]).combine_chunks()
-    if len(encoded.dictionary) == len(table):
-        return table
-    last = np.zeros(len(encoded.dictionary), np.int64)
-    np.maximum.at(last, encoded.indices.to_numpy(), np.arange(len(table)))
-    return table.take(last)
+class _Nodes:
+    """The rows of one node type, checked and parsed."""
+
+    def __init__(self, node_type: str, batch: Batch, options: NameOptions, stored: Schema) -> None:
+        self.type, self._stored, self._redeclares = node_type, stored.attributes_of(node_type), options.redeclare
+        self.named = self.unnamed = 0
+        self.attributes: dict[str, Attribute] = {}  # By role.
+        for role in (role for role in batch.cells if ":" in role or role in ("name", "vector")):
+            if options.missing and isinstance(batch.cells[role], pa.StringArray):
+                is_missing = batch.among(role, options.missing)
+                batch.cells[role] = pc.if_else(is_missing, "", batch.cells[role])
+                batch.absent[role] = batch.absent.get(role, False) | is_missing
+        if "name" in batch.cells:
+            batch.check_text("name", NAME_BYTES, may_be_empty=True)
+        kinds = self._kinds(batch)
+        for role in (role for role, (_, kind) in kinds.items() if kind == "time"):
+            settle_order(batch, role)
+        for role, (name, kind) in kinds.items():
+            batch.cells[role] = values = read_values(batch, role, kind)
+            known = self._stored.get(name)
+            dimensions = (
+                (pc.max(values.value_lengths()).as_py() or (known and known.dimensions)) if kind == "vector" else 0
+            )
+            if dimensions is not None:
+                self.attributes[role] = attribute = Attribute(node_type, name, kind, dimensions)
+                if known and known.encoding != attribute.encoding and not options.redeclare:
+                    raise kind_conflict(known)
+        self.batch = batch.kept()
+        encoded = self.batch.cells["id"].dictionary_encode()
+        self._nodes, self.count = encoded.indices.to_numpy().astype(np.int64), len(encoded.dictionary)
+
+    def _kinds(self, batch: Batch) -> dict[str, tuple[str, AttributeKind]]:
+        """The name and kind of the attribute in each role: as the caller says, as is stored, or as its cells are."""
+        names = TypeNames(self._stored, ATTRIBUTES, "attribute")
+        texts = batch.texts("declares").unique().to_pylist() if "declares" in batch.cells else []
+        exported = {name: kind for text in texts for name, kind in parse_qsl(text) if kind in get_args(AttributeKind)}
+        found: dict[str, tuple[str, AttributeKind]] = {}  # The role and kind, by name.
+        for role in (role for role in batch.cells if ":" in role or role == "vector"):
+            kind: str | None
+            if role == "vector":
+                vectors = (each.name for each in self._stored.values() if each.kind == "vector")
+                name, kind = next(vectors, "vector"), "vector"
+            else:
+                name, column, kind = _choice(role).groups()
+                name = name or (batch.labels[role] if is_number(column) else column.removeprefix(OTHER))
+                kind = "words" if role.startswith("text:") else kind or exported.get(name)
+            name = names.constant(parameter_of(role), name)
+            if (
+                kind is None
+                and name in self._stored
+                and not self._redeclares
+                and (not exported or is_filled(batch, role).any())
+            ):
+                kind = self._stored[name].kind
+            if kind is None and (kind := kind_of(batch, role)) != "empty":
+                kind = "boolean" if name == "hidden" else "text" if kind in ("list", "vector") else kind
+            if name in found and kind != "words":
+                raise InvalidInput(f"Two columns would be the attribute {name!r}; choose one.", parameter="attributes")
+            if kind != "empty":
+                found[name] = role, cast(AttributeKind, kind)
+        return {role: (name, kind) for name, (role, kind) in found.items()}
+
+    def changes(self) -> Iterator[pa.Table]:
+        cells = self.batch.cells
+        if "name" in cells:
+            rows = self._commonest("name", is_named := is_filled(self.batch, "name"))
+            self.named = int(is_named[rows].sum())
+            self.unnamed = len(rows) - self.named
+            yield changes(
+                Action.NAME_NODE, source_type=self.type, source=cells["id"].take(rows), target=cells["name"].take(rows)
+            )
+        for role, attribute in self.attributes.items():
+            if self._stored.get(attribute.name, attribute).encoding != attribute.encoding:
+                yield changes(Action.CLEAR_ATTRIBUTE, edge_type=attribute.name, source_type=self.type)
+            values = cells[role]
+            rows = self._commonest(
+                role, is_filled(self.batch, role) if attribute.is_text else np.asarray(values.is_valid())
+            )
+            yield attribute_changes(attribute, cells["id"].take(rows), values.take(rows))
+
+    def _commonest(self, role: str, is_given: Bools) -> Longs:
+        """For each node that has a say, the row with its commonest value. Of equally common ones, the last."""
+        rows = np.flatnonzero(~self.batch.absent.get(role, np.zeros(len(self.batch), np.bool_)))
+        if self.count == len(self.batch) or not len(rows):
+            return rows
+        values, nodes = self.batch.cells[role], self._nodes[rows]
+        is_list = isinstance(values, pa.ListArray)
+        codes = rows if is_list else values.dictionary_encode("encode").indices.to_numpy()[rows]
+        _, places, counts = np.unique(nodes * len(values) + codes, return_inverse=True, return_counts=True)
+        order = np.lexsort((counts[places] * is_given[rows], nodes))
+        return rows[order[np.append(np.diff(nodes[order]) != 0, True)]]

@@ -1,13 +1,19 @@
 """What a caller can say about how a file is to be read."""
 
 import codecs
+import re
+from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, StringConstraints, field_validator
 
 _Text = Annotated[str, StringConstraints(min_length=1, max_length=256)]
+_List = Annotated[str, StringConstraints(max_length=4096)]  # Parted by commas.
+_TextOrEmpty = Annotated[str, StringConstraints(max_length=256)]
 
 _DELIMITER_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " "}
+_TIME_FORMATS = ("day_first", "month_first", "seconds", "milliseconds", "microseconds", "nanoseconds", "excel")
 _NOT_CHARACTER_SETS = {"idna", "punycode", "raw-unicode-escape", "unicode-escape", "undefined", "utf-7"}
 
 
@@ -24,17 +30,47 @@ class FileOptions(BaseModel, frozen=True, extra="forbid"):
     quoted: bool | None = Field(
         None, description="Whether double quotes enclose cells (true) or are ordinary characters (false)."
     )
+    escape: Literal["backslash"] | None = Field(
+        None, description="Give `backslash` where a quote inside a cell has one before it, and is not doubled."
+    )
     sheet: _Text | None = Field(
         None,
         pattern=r"^[^\x00]*$",
         description="The sheet of a workbook. By default it is the one that has the columns.",
     )
     missing: list[str] = Field(
-        [],
+        default_factory=list,
         max_length=100,
         description="Cell values that mean there is nothing here, such as the empty cell or `NA`. They are skipped "
         "and counted. Repeat the parameter for several.",
     )
+
+    skip_bad_rows: bool = Field(
+        False, description="Leave out and count rows with too few or too many cells, or with a value that is refused."
+    )
+    whole_ids: bool | None = Field(
+        None,
+        description="Whether the id `17850.0` is the node 17850. It is needed only where all of a column's ids are "
+        "written that way.",
+    )
+    decimal: Literal["point", "comma"] | None = Field(
+        None, description="The decimal mark. It is needed only where numbers have two readings, as 1,234 has."
+    )
+    time_format: _Text | None = Field(
+        None,
+        description="How times are written: `day_first`, `month_first`, `seconds`, `milliseconds`, `microseconds`, "
+        "`nanoseconds`, `excel`, or a pattern such as `%d%b%Y`. It is needed only where they have two readings.",
+    )
+
+    @field_validator("time_format")
+    @classmethod
+    def _check_time_format(cls, given: str | None) -> str | None:
+        if given is None or given in _TIME_FORMATS:
+            return given
+        with suppress(ValueError, re.error):
+            if datetime.strptime(datetime(2001, 2, 3, tzinfo=UTC).strftime(given), given).year == 2001:
+                return given
+        raise ValueError(f"give {', '.join(_TIME_FORMATS)}, or a pattern that has the year, such as %d/%m/%Y %H:%M")
 
     @field_validator("delimiter")
     @classmethod
@@ -58,11 +94,38 @@ class FileOptions(BaseModel, frozen=True, extra="forbid"):
         raise ValueError("give the name of a character set, such as utf-8, utf-16, cp1252 or shift_jis")
 
 
-class EdgeOptions(FileOptions, frozen=True):
+class WeightOptions(BaseModel, frozen=True, extra="forbid"):
+    """What an edge type remembers, and applies to every later write."""
+
+    min_weight: float | None = Field(
+        None,
+        ge=0,
+        le=1e38,
+        description="Edges that weigh less, once repeats are merged, get weight 0: linked, never walked. Remembered.",
+    )
+    dislike_below: float | None = Field(
+        None,
+        ge=0,
+        le=1e38,
+        description="Weights under this are dislikes. For a column called `rating` or `stars` it is the middle of "
+        "the scale by default; give 0 for none. Remembered.",
+    )
+    retention_days: float | None = Field(
+        None,
+        ge=0,
+        le=1e6,
+        description="Events expire this many days behind the graph's newest; 0 keeps them all. Remembered.",
+    )
+
+
+class EdgeOptions(WeightOptions, FileOptions, frozen=True):
     source_column: _Text | None = Field(None, description="The column of source ids, by name or number.")
     target_column: _Text | None = Field(None, description="The column of target ids, by name or number.")
     weight_column: _Text | None = Field(
         None, description="The column of weights. By default it is `weight`, and without that every weight is 1."
+    )
+    time_column: _TextOrEmpty | None = Field(
+        None, description="The column of times. By default it is `time` or `timestamp`; empty for none."
     )
     source_type: _Text | None = Field(None, description="The node type of every source.")
     target_type: _Text | None = Field(None, description="The node type of every target.")
@@ -71,29 +134,47 @@ class EdgeOptions(FileOptions, frozen=True):
     target_type_column: _Text | None = Field(None, description="The column of target types, where they vary.")
     edge_type_column: _Text | None = Field(None, description="The column of edge types, where they vary.")
     split: _Text | None = Field(None, description="What separates several targets in one cell, such as `|`.")
-    decimal: Literal["point", "comma"] | None = Field(
-        None, description="The decimal mark of weights. It is needed only where they have two readings, as 1,234 has."
-    )
     mode: Literal["upsert", "replace", "replace_sources"] = Field(
         "upsert",
         description="`upsert` adds edges and sets their weights. `replace` first removes every edge of the upload's "
         "edge types; `replace_sources` removes only those that leave the upload's sources.",
     )
-    duplicates: Literal["max", "sum"] = Field(
-        "max", description="How the weights of an edge that is repeated within the upload are merged."
-    )
-    min_weight: float | None = Field(
+    duplicates: Literal["max", "sum", "latest"] | None = Field(
         None,
-        ge=0,
-        le=1e38,
-        description="Edges that weigh less, once repeats are merged, are stored with weight 0: linked, never walked.",
+        description="How the weights of an edge that is repeated within the upload are merged. By default a rating "
+        "with a time is the `latest`, and any other weight the `max`.",
     )
-    directed: list[_Text] = Field([], description="Edge types between nodes of one type in which a-b is not b-a.")
-    mutual: list[_Text] = Field([], description="Edge types between nodes of one type in which a-b equals b-a.")
+    skip_below: float | None = Field(
+        None, ge=-1e38, le=1e38, description="Rows whose weight is under this are left out and counted."
+    )
+    directed: list[_Text] = Field(
+        default_factory=list,
+        description="Edge types within one node type in which a-b is not b-a. `*` is every other new one.",
+    )
+    mutual: list[_Text] = Field(
+        default_factory=list,
+        description="Edge types within one node type in which a-b equals b-a. `*` is every other new one.",
+    )
+    negative: list[_TextOrEmpty] = Field(
+        default_factory=list,
+        description="Edge types that are dislikes as a whole. Remembered; empty takes it back for the upload's types.",
+    )
 
 
 class NameOptions(FileOptions, frozen=True):
     type: _Text | None = Field(None, description="The node type of every row.")
     type_column: _Text | None = Field(None, description="The column of node types, where they vary.")
     id_column: _Text | None = Field(None, description="The column of ids, by name or number.")
-    name_column: _Text | None = Field(None, description="The column of names, by name or number.")
+    name_column: _TextOrEmpty | None = Field(
+        None, description="The column of names, by name or number; empty to leave the names as they are."
+    )
+    attributes: list[_List] = Field(
+        default_factory=list,
+        description="Columns to keep as attributes, or `*` for all that have no other use. `price=UnitPrice` gives "
+        "one another name, and `zip:text` a kind: `number`, `boolean`, `time` or `text`.",
+    )
+    text: list[_List] = Field(default_factory=list, description="Columns whose words are learned from, as names are.")
+    vector_column: _Text | None = Field(None, description="The column of your own content vectors.")
+    redeclare: bool = Field(
+        False, description="Let an attribute change its kind, or vectors their length. Its stored values are removed."
+    )

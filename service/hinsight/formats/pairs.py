@@ -4,7 +4,6 @@ Numbering every id would take most of an upload's time. Hashes show cheaply whic
 are compared by their text.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -13,31 +12,38 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from hinsight.formats.batches import text_buffers
-from hinsight.formats.weights import HEAVIEST
+from hinsight.formats.limits import HEAVIEST
 from hinsight.machine import upload_threads
-from hinsight_core.arrays import Bools, Bytes, Floats, Ints
+from hinsight_core.arrays import Bools, Bytes, Floats, Ints, Longs
 from hinsight_core.compiled import kernel, map_in_threads
 from hinsight_core.errors import InvalidInput, TooLarge
 from hinsight_core.graph.adjacency import pair_order
+from hinsight_core.graph.changes import NO_TIME
 
 _Hashes = NDArray[np.uint64]
 
 _PART_ROWS = 1 << 18
+_NO_TIMES = np.broadcast_to(np.array(NO_TIME), 1 << 40)
 
 
 class Pairs(NamedTuple):
     sources: pa.Array
     targets: pa.Array
     weights: Floats
+    times: Longs
+
+    @property
+    def is_timed(self) -> bool:
+        return self.times.strides != (0,)
 
     def take(self, rows: np.ndarray) -> "Pairs":
         if len(rows) == len(self.weights):
             return self
-        places = pa.array(rows)
-        return Pairs(self.sources.take(places), self.targets.take(places), self.weights[rows])
+        places, times = pa.array(rows), self.times[rows] if self.is_timed else no_times(len(rows))
+        return Pairs(self.sources.take(places), self.targets.take(places), self.weights[rows], times)
 
     def reversed(self) -> "Pairs":
-        return Pairs(self.targets, self.sources, self.weights)
+        return Pairs(self.targets, self.sources, self.weights, self.times)
 
     def count_loops(self) -> int:
         return int(pc.equal(self.sources, self.targets).true_count)
@@ -57,21 +63,33 @@ def share_both_ways(parts: list[Pairs]) -> float:
     return int(np.count_nonzero(steps == 1)) / (1 + int(np.count_nonzero(steps > 1)))
 
 
-def merge_repeats(parts: list[Pairs], mutual: bool, duplicates: str) -> Iterator[Pairs]:
-    """Each edge once, in parts of a good size. Empties `parts` as it goes, to free their memory."""
-    if count_rows(parts) > 1 and (suspects := _suspects(parts, mutual)):
-        _merge(parts, suspects, mutual, duplicates)
+def merge_repeats(parts: list[Pairs], mutual: bool, duplicates: str) -> tuple[list[Pairs], list[Pairs]]:
+    """One row for each edge and time, with the edge's merged weight, in parts of a good size.
+
+    Also returns, once more, each edge's rows past its first. Empties `parts` as it goes, to free their memory.
+    """
+    suspects = _suspects(parts, mutual) if count_rows(parts) > 1 else {}
+    further = _merge(parts, suspects, mutual, duplicates) if suspects else []
+    merged = []
     parts.reverse()
     while parts:
         group = [parts.pop()]
         size = len(group[0].weights)
         while parts and (size := size + len(parts[-1].weights)) <= _PART_ROWS:
             group.append(parts.pop())
-        sources, targets, weights = zip(*group, strict=True)
-        if len(group) == 1:
-            yield group[0]
-        else:
-            yield Pairs(pa.concat_arrays(sources), pa.concat_arrays(targets), np.concatenate(weights))
+        merged.append(group[0] if len(group) == 1 else _joined(group))
+    return merged, further
+
+
+def _joined(parts: list[Pairs]) -> Pairs:
+    sources, targets, weights, times = zip(*parts, strict=True)
+    all_times = np.concatenate(times) if any(each.is_timed for each in parts) else no_times(count_rows(parts))
+    return Pairs(pa.concat_arrays(sources), pa.concat_arrays(targets), np.concatenate(weights), all_times)
+
+
+def no_times(count: int) -> Longs:
+    """A column that takes no memory."""
+    return _NO_TIMES[:count]
 
 
 def _suspects(parts: list[Pairs], mutual: bool) -> dict[int, Ints]:
@@ -89,23 +107,36 @@ def _suspects(parts: list[Pairs], mutual: bool) -> dict[int, Ints]:
     return {at: each for at, each in enumerate(rows) if len(each)}
 
 
-def _merge(parts: list[Pairs], suspects: dict[int, Ints], mutual: bool, duplicates: str) -> None:
-    """Give the first row of each edge the merged weight, and drop its other rows."""
-    sources, targets = _numbered([parts[at].take(rows) for at, rows in suspects.items()])
+def _merge(parts: list[Pairs], suspects: dict[int, Ints], mutual: bool, duplicates: str) -> list[Pairs]:
+    chosen = [parts[at].take(rows) for at, rows in suspects.items()]
+    sources, targets = _numbered(chosen)
+    weights, times = np.concatenate([each.weights for each in chosen]), np.concatenate([each.times for each in chosen])
+    del chosen
     if mutual:
         sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
-    order = pair_order(sources, targets)
-    starts = np.flatnonzero(_differs(sources[order]) | _differs(targets[order]))
-    del sources, targets
-    weights = np.concatenate([parts[at].weights[rows] for at, rows in suspects.items()])[order]
-    merged = np.maximum.reduceat(weights, starts) if duplicates == "max" else np.add.reduceat(weights, starts, 0, float)
-    if merged.max() > HEAVIEST:
+    by_time = np.argsort(times, kind="stable")
+    order = by_time[pair_order(sources[by_time], targets[by_time])]
+    starts_edge = _differs(sources[order]) | _differs(targets[order])
+    starts = np.flatnonzero(starts_edge)
+    lengths = np.diff(starts, append=len(order))
+    if duplicates == "latest":
+        merged = weights[order[starts + lengths - 1]]
+    elif duplicates == "sum":
+        merged = np.add.reduceat(weights[order], starts, 0, float)
+    else:
+        merged = np.maximum.reduceat(weights[order], starts)
+    if np.abs(merged).max() > HEAVIEST:
         raise InvalidInput("The weights of a repeated edge add up to more than 3e38; scale them down.")
-    weights.fill(-1)
-    weights[order[starts]] = merged
+    weights[order] = merged.repeat(lengths)
+    is_first, is_kept = np.empty_like(starts_edge), np.empty_like(starts_edge)
+    is_first[order], is_kept[order] = starts_edge, starts_edge | _differs(times[order])
+    further, start = [], 0
     for at, rows in suspects.items():
-        parts[at].weights[rows], weights = weights[: len(rows)], weights[len(rows) :]
-        parts[at] = parts[at].take(np.flatnonzero(parts[at].weights >= 0))
+        span = slice(start, start := start + len(rows))
+        parts[at].weights[rows] = weights[span]
+        further.append(parts[at].take(rows[is_kept[span] & ~is_first[span]]))
+        parts[at] = parts[at].take(np.delete(np.arange(len(parts[at].weights)), rows[~is_kept[span]]))
+    return further
 
 
 def _numbered(parts: list[Pairs]) -> list[Ints]:
@@ -119,7 +150,7 @@ def _numbered(parts: list[Pairs]) -> list[Ints]:
     return np.split(np.concatenate([chunk.indices.to_numpy() for chunk in encoded.chunks]), 2)
 
 
-def _differs(ordered: Ints) -> Bools:
+def _differs(ordered: np.ndarray) -> Bools:
     return np.concatenate(([True], ordered[1:] != ordered[:-1]))
 
 

@@ -16,6 +16,7 @@ class ReadAs(BaseModel):
     quoted: bool | None = Field(default=None, description="Whether double quotes were taken to enclose cells.")
     header: bool | None = Field(default=None, description="Whether a row named the columns.")
     decimal: Literal["point", "comma"] | None = Field(default=None, description="The decimal mark, if one was met.")
+    time_format: str | None = Field(default=None, description="How times were read, where that was in doubt.")
     columns: dict[str, str] = Field(default_factory=dict, description="The column that was used for each purpose.")
     ignored_columns: list[str] = Field(default_factory=list, description="The first 100 columns that were not used.")
     ignored_lines: int = Field(default=0, description="Titles, comments and repeats of the header.")
@@ -27,7 +28,13 @@ class EdgeTypeReport(BaseModel):
     target_type: str
     directed: bool = Field(description="Whether a-b differs from b-a. Only edges within one node type can be.")
     edges: int = Field(description="Distinct edges in the upload.")
-    repeats: int = Field(description="Rows that were merged into another row for the same edge.")
+    events: int = Field(description="Distinct rows that have a time.")
+    repeats: int = Field(description="Rows that were merged into another row for the same edge and time.")
+    dislikes: int = Field(description="Edges that are dislikes.")
+    min_weight: float | None
+    dislike_below: float | None
+    negative: bool
+    retention_days: float | None
     self_loops: int
     zero_weight: int = Field(description="Edges of weight 0, which count as linked and are never walked.")
     new: bool = Field(description="Whether the graph had no such edge type between these node types before.")
@@ -35,16 +42,22 @@ class EdgeTypeReport(BaseModel):
 
 class FileReport(BaseModel):
     rows: int = Field(description="Rows of data in the file.")
-    skipped: int = Field(description="Values that were left out because `missing` lists them.")
+    skipped: int = Field(description="Rows, or targets in a list, that were left out.")
+    skipped_by: dict[str, int] = Field(description="How many were left out for each reason.")
+    notes: list[str] = Field(description="What was chosen for you, or looks wrong.")
     read_as: ReadAs
     new_node_types: list[str]
 
 
 class EdgeReport(FileReport):
     edges: int = Field(description="Distinct edges in the upload.")
+    events: int = Field(description="Distinct rows that have a time.")
     edge_types: list[EdgeTypeReport]
 
 
 class NameReport(FileReport):
-    names: dict[str, int] = Field(description="How many nodes of each type had their name set or removed.")
-    repeats: int = Field(description="Rows for a node that a later row names again. The last one counts.")
+    names: dict[str, int] = Field(description="How many nodes of each type got a name.")
+    unnamed: int = Field(description="Nodes whose name is empty in all their rows, and so is removed.")
+    nodes: dict[str, int] = Field(description="Distinct nodes of each type in the upload.")
+    attributes: dict[str, str] = Field(description="The kind of each attribute that was set.")
+    repeats: int = Field(description="Further rows for a node. Its commonest value that is not empty counts.")

@@ -1,4 +1,4 @@
-"""A program that turns the workbook on its input into rows of text on its output.
+"""A program that turns the workbook on its input into tables of text on its output, one Arrow stream for each sheet.
 
 It is a process of its own because a few bytes of a workbook can ask for any amount of memory, and the library that
 reads them ends its process when that is refused.
@@ -9,6 +9,7 @@ import re
 import resource
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 
 import fastexcel
 import numpy as np
@@ -18,7 +19,6 @@ import pyarrow.compute as pc
 from hinsight.formats.limits import WORKBOOK_CELLS, WORKBOOK_MEMORY_BYTES, WORKBOOK_TEXT_BYTES
 
 DAMAGED, TOO_LARGE = 3, 4  # Exit codes.
-ROWS = pa.schema([("sheet", pa.string()), ("line", pa.int64()), ("cells", pa.list_(pa.string()))])
 ERRORS = {
     "Div0": "#DIV/0!",
     "NA": "#N/A",
@@ -29,7 +29,6 @@ ERRORS = {
     "Value": "#VALUE!",
 }
 
-_BATCH_CELLS = 1 << 18
 _KEPT_DIGITS = 15  # Of a number in a spreadsheet.
 
 
@@ -78,21 +77,11 @@ def _exact_numbers(
             yield at, row, repr(number) if abs(number) < 1 else f"{number:.{_KEPT_DIGITS - 1}E}"
 
 
-def _batches(name: str, columns: list[pa.Array]) -> Iterator[pa.RecordBatch]:
-    width = len(columns)
-    step = max(_BATCH_CELLS // width, 100)
-    for start in range(0, len(columns[0]), step):
-        by_column = pa.concat_arrays([column.slice(start, step) for column in columns])
-        height = len(by_column) // width
-        by_row = by_column.take(np.arange(len(by_column)).reshape(width, height).T.ravel())
-        cells = pa.ListArray.from_arrays(np.arange(height + 1, dtype=np.int32) * width, by_row)
-        yield pa.record_batch([pa.repeat(name, height), np.arange(height) + start + 1, cells], ROWS)
-
-
 def _limit(kind: int, most: int) -> None:
     _, hard = resource.getrlimit(kind)
     most = most if hard == resource.RLIM_INFINITY else min(most, hard)
-    resource.setrlimit(kind, (most, most))
+    with suppress(ValueError, OSError):  # macOS refuses a limit on data. The limits on cells and text still hold.
+        resource.setrlimit(kind, (most, most))
 
 
 def main(unpacked_bytes: int, chosen: str) -> None:
@@ -103,14 +92,15 @@ def main(unpacked_bytes: int, chosen: str) -> None:
     written = 0
     try:
         workbook = fastexcel.read_excel(sys.stdin.buffer.read())
-        with pa.ipc.new_stream(sys.stdout.buffer, ROWS) as output:
-            for name in [chosen] if chosen in workbook.sheet_names else workbook.sheet_names:
-                columns = _columns(workbook, name, may_be_hidden=name == chosen)
-                for batch in _batches(name, columns) if columns else ():
-                    written += batch.nbytes
-                    if written > WORKBOOK_TEXT_BYTES:
-                        sys.exit(TOO_LARGE)
-                    output.write_batch(batch)
+        for name in workbook.sheet_names:
+            # The other sheets are only named.
+            is_read = name == chosen or chosen not in workbook.sheet_names
+            columns = _columns(workbook, name, may_be_hidden=name == chosen) if is_read else []
+            table = pa.table(columns, names=list(map(str, range(len(columns)))), metadata={"sheet": name})
+            if (written := written + table.nbytes) > WORKBOOK_TEXT_BYTES:
+                sys.exit(TOO_LARGE)
+            with pa.ipc.new_stream(sys.stdout.buffer, table.schema) as output:
+                output.write_table(table)
     except MemoryError:
         sys.exit(TOO_LARGE)
     except fastexcel.FastExcelError:

@@ -1,4 +1,4 @@
-"""Check the names of node types and edge types, and group rows by them."""
+"""Check the names of types and attributes, and group rows by their types."""
 
 import re
 import unicodedata
@@ -8,18 +8,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hinsight.formats.batches import Batch
-from hinsight.formats.columns import shown
-from hinsight.formats.limits import TYPE_NAME_CHARACTERS
-from hinsight_core.arrays import Ints
+from hinsight.formats.batches import Batch, shown
+from hinsight.formats.limits import NAME_CHARACTERS
+from hinsight_core.arrays import Ints, Longs
 from hinsight_core.errors import InvalidInput
 
-# These would break `type:id` or a meta-path, or cannot be seen.
-_FORBIDDEN = re.compile(r"[:()\[\]\x00-\x1f\x7f-\x9f\u200b\u2028\u2029\ufeff]")
+# These would break `type:id`, a meta-path or a filter.
+_RESERVED = {"node type": ":()[]", "edge type": "[]", "attribute": "<>=!,"}
+_UNSEEN = r"\x00-\x1f\x7f-\x9f\u200b\u2028\u2029\ufeff"
 
 
 class TypeNames:
-    """The node types, or the edge types, of a graph and an upload to it."""
+    """The node types, the edge types or one node type's attributes, of a graph and an upload to it."""
 
     def __init__(self, stored: Iterable[str], most: int, kind: str) -> None:
         self._stored, self._most, self._kind = tuple(stored), most, kind
@@ -39,23 +39,22 @@ class TypeNames:
         try:
             return self.accept(written)
         except ValueError as error:
-            raise InvalidInput(f"The parameter {role}: {error}") from None
+            raise InvalidInput(f"The parameter {role}: {error}", parameter=role) from None
 
     def _check_new(self, name: str) -> None:
+        kind, most, reserved = self._kind, NAME_CHARACTERS[self._kind], _RESERVED[self._kind]
         if not name:
-            raise ValueError("the type is empty. Fill it in, or remove the row.")
-        if len(name) > TYPE_NAME_CHARACTERS:
-            raise ValueError(f"the type {shown(name)} has more than {TYPE_NAME_CHARACTERS} characters. Shorten it.")
-        if forbidden := _FORBIDDEN.search(name):
-            raise ValueError(f"the type {shown(name)} has {forbidden[0]!r}. Use no :()[] and no control characters.")
+            raise ValueError(f"the {kind} is empty. Fill it in, or remove the row.")
+        if len(name) > most:
+            raise ValueError(f"the {kind} {shown(name)} has more than {most} characters. Shorten it.")
+        if found := re.search(f"[{re.escape(reserved)}{_UNSEEN}]", name):
+            raise ValueError(f"the {kind} {shown(name)} has {found[0]!r}. Use no {reserved} and no control characters.")
         self._by_likeness = self._by_likeness or {_likeness(each): each for each in self._stored}
         twin = self._by_likeness.setdefault(_likeness(name), name)
         if twin != name:
-            raise ValueError(f"the types {name!r} and {twin!r} are nearly the same. Spell them alike, or rename one.")
+            raise ValueError(f"the {kind}s {name!r} and {twin!r} are nearly the same. Spell them alike, or rename one.")
         if len(self._by_likeness) > self._most:
-            raise ValueError(
-                f"{name!r} is past the limit of {self._most} {self._kind}s. Check that the column holds types, not ids."
-            )
+            raise ValueError(f"{name!r} is past the limit of {self._most} {kind}s. Check that these are not ids.")
 
 
 def _likeness(name: str) -> str:
@@ -64,8 +63,8 @@ def _likeness(name: str) -> str:
 
 def group_rows(
     batch: Batch, roles: Sequence[tuple[str, TypeNames]], constants: dict[str, str]
-) -> tuple[list[tuple[str, ...]], Ints]:
-    """The distinct combinations of types in `batch`, and the place of each row among them."""
+) -> list[tuple[tuple[str, ...], Longs]]:
+    """Each distinct combination of types in `batch`, with its rows."""
     combinations: list[tuple[str, ...]] = [()]
     places = np.zeros(len(batch), np.int32)
     for role, known in roles:
@@ -78,11 +77,14 @@ def group_rows(
             (*combinations[pair // len(names)], names[pair % len(names)]) for pair in pairs.dictionary.to_pylist()
         ]
         places = pairs.indices.to_numpy()
-    return combinations, places
+    if len(combinations) == 1:
+        return [(combinations[0], np.arange(len(batch)))]
+    order = np.argsort(places.astype(np.min_scalar_type(len(combinations))), kind="stable")
+    return list(zip(combinations, np.split(order, np.bincount(places).cumsum()[:-1]), strict=True))
 
 
 def _encode(batch: Batch, role: str, known: TypeNames) -> tuple[list[str], Ints]:
-    distinct, codes = batch.cells[role], np.zeros(1, np.int32)
+    distinct, codes = batch.texts(role), np.zeros(1, np.int32)
     if len(distinct) > 1:
         encoded = distinct.dictionary_encode()
         distinct, codes = encoded.dictionary, encoded.indices.to_numpy()
@@ -92,4 +94,5 @@ def _encode(batch: Batch, role: str, known: TypeNames) -> tuple[list[str], Ints]
             names.append(known.accept(written.as_py()))
         except ValueError as error:
             raise batch.error(int((codes == len(names)).argmax()), role, str(error)) from None
-    return names, codes
+    unique = {name: at for at, name in enumerate(dict.fromkeys(names))}  # `user ` and `user` are one type.
+    return list(unique), codes if len(unique) == len(names) else np.array([unique[name] for name in names])[codes]

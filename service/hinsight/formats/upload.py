@@ -1,14 +1,17 @@
 """A file that was read and checked, and what it does to a graph's schema."""
 
-from dataclasses import dataclass, replace
-from typing import Generic, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, TypeVar
 
 import pyarrow as pa
 
 from hinsight.formats.limits import NODE_TYPES, RELATIONS
 from hinsight_core.errors import Conflict, InvalidInput
-from hinsight_core.graph.schema import Relation, Schema
+from hinsight_core.graph.schema import Attribute, Relation, Schema
 
+DAY_SECONDS = 86_400
+
+Meanings = dict[str, dict[str, Any]]  # By edge type: fields of `Relation` that an upload sets.
 Report = TypeVar("Report", covariant=True)
 
 
@@ -16,8 +19,9 @@ Report = TypeVar("Report", covariant=True)
 class Upload(Generic[Report]):
     changes: pa.Table
     schema: Schema  # The types that `changes` mentions.
-    redeclares: bool  # It replaces its edge types whole, and so may change their direction.
+    redeclares: bool  # It removes what was stored, and so may change a direction or an attribute's kind.
     report: Report
+    meanings: Meanings = field(default_factory=dict)
 
 
 def declare(stored: Schema, upload: Upload[object]) -> Schema:
@@ -33,8 +37,15 @@ def declare(stored: Schema, upload: Upload[object]) -> Schema:
         for relation in stored.relations:
             if relation.edge_type in upload.schema.edge_types and relation.key not in upload.schema.positions:
                 raise Conflict(f"Another write changed {relation.edge_type!r} during this upload; send it again.")
-        stored = Schema(stored.node_types, tuple(relations))
-    schema = stored.extended(upload.schema)
+    attributes = {attribute.key: attribute for attribute in stored.attributes}
+    for attribute in upload.schema.attributes:
+        if attributes.get(attribute.key, attribute).encoding != attribute.encoding and not upload.redeclares:
+            raise kind_conflict(attributes[attribute.key])
+        attributes[attribute.key] = attribute
+    if upload.meanings:
+        relations = [replace(each, **upload.meanings.get(each.edge_type, {})) for each in relations]
+    declared = Schema(stored.node_types, tuple(relations), tuple(attributes.values()))
+    schema = (stored if declared == stored else declared).extended(upload.schema)
     check_type_counts(len(schema.node_types), len(schema.relations))
     return schema
 
@@ -44,7 +55,23 @@ def direction_conflict(stored: Relation) -> Conflict:
         f"The edge type {stored.edge_type!r} is stored as {'directed' if stored.directed else 'mutual'}. "
         "To change that, upload all of its edges with mode=replace.",
         edge_type=stored.edge_type,
+        parameter="mode",
+        choices=["replace"],
     )
+
+
+def kind_conflict(stored: Attribute) -> Conflict:
+    length = f" of {stored.dimensions} numbers" if stored.dimensions else ""
+    return Conflict(
+        f"The attribute {stored.name!r} of {stored.node_type} is stored as {stored.kind}{length}. To change that, "
+        "upload all of its values with redeclare=true.",
+        parameter="redeclare",
+        choices=[True],
+    )
+
+
+def retention_days(relation: Relation) -> float | None:
+    return relation.retention and relation.retention / DAY_SECONDS
 
 
 def check_type_counts(node_types: int, relations: int) -> None:

@@ -7,5 +7,5 @@ from hinsight_core.graph.schema import Schema
 
 
 def warm_up_reading() -> None:
-    options = EdgeOptions(source_type="user", target_type="user", edge_type="knows")
-    read_edges(b'source,target\na,b\n"b",a\n', options, Schema(), Limits())
+    options = EdgeOptions(source_type="user", target_type="user", edge_type="knows", mutual=["*"])
+    read_edges(b"source,target,time\na,b,1\nb,a,2\n", options, Schema(), Limits())

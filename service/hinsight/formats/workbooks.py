@@ -11,15 +11,13 @@ from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from hinsight.formats import sheet_cells
-from hinsight.formats.batches import ROUNDED_ID, Batch, byte_lengths, mask
-from hinsight.formats.columns import Wanted, shown
-from hinsight.formats.grid import Cutter, Layout, Rows, named_layout, numbered_layout
+from hinsight.formats.batches import ID_ROLES, ROUNDED_ID, Batch, Reading, byte_lengths, matching, shown
+from hinsight.formats.columns import Wanted
+from hinsight.formats.grid import TOP_ROWS, Cutter, Layout, Line, named_layout, unnamed_layout
 from hinsight.formats.limits import WORKBOOK_CELLS, Limits
 from hinsight.formats.options import FileOptions
-from hinsight.formats.reports import ReadAs
 from hinsight_core.errors import InvalidInput, TooLarge, Unavailable, listing
 
 _log = logging.getLogger(__name__)
@@ -31,21 +29,26 @@ _DAMAGED = "The workbook is damaged or cut short; save it again as xlsx or CSV."
 _LEAN = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "ARROW_DEFAULT_MEMORY_POOL": "system"}
 
 
-def read_workbook(
-    data: bytes, wanted: Wanted, options: FileOptions, limits: Limits, read_as: ReadAs
-) -> Iterator[Batch]:
-    read_as.format = "xlsx"
-    sheets = _sheets(data, options.sheet, limits)
-    read_as.sheet, layout = _choose(sheets, wanted, options)
-    cutter = Cutter(layout, read_as, typed=True)
-    for rows in sheets[read_as.sheet]:
-        batch = cutter.cut(rows)
-        _check_values(batch, options.missing)
-        yield batch
+def read_workbook(data: bytes, wanted: Wanted, reading: Reading) -> Iterator[Batch]:
+    reading.read_as.format = "xlsx"
+    sheets = _sheets(data, reading.options.sheet, reading.limits)
+    tops = {name: top for name, columns in sheets.items() if (top := _top(columns))}
+    reading.sheets = list(sheets if reading.options.sheet else tops)
+    name, layout = _choose(tops, wanted, reading.options)
+    reading.read_as.sheet, columns = name, sheets[name]
+    lines = np.arange(layout.first_line, len(columns[0]) + 1)
+    batch = Cutter(layout, tops[name], reading).cut([column[layout.first_line - 1 :] for column in columns], lines)
+    errors = [error for error in sheet_cells.ERRORS.values() if error not in reading.options.missing]
+    for role, column in batch.cells.items() if reading.sample is None else ():
+        problem = "the formula gives {}. Mend it, or list the value in `missing`."
+        batch.refuse(batch.among(role, errors), role, problem, parameter="missing")
+        if role in ID_ROLES:
+            batch.refuse(matching(column, r"^-?\d\.\d{14}E\+\d+$"), role, ROUNDED_ID)
+    yield batch
 
 
-def _sheets(data: bytes, chosen: str | None, limits: Limits) -> dict[str, list[Rows]]:
-    """The sheets that are not empty."""
+def _sheets(data: bytes, chosen: str | None, limits: Limits) -> dict[str, list[pa.Array]]:
+    """The columns of each sheet."""
     try:
         members = zipfile.ZipFile(io.BytesIO(data)).infolist()
     except (zipfile.BadZipFile, ValueError, RuntimeError) as error:
@@ -68,48 +71,35 @@ def _sheets(data: bytes, chosen: str | None, limits: Limits) -> dict[str, list[R
         )
     if child.returncode:
         raise InvalidInput(_DAMAGED)
-    sheets: dict[str, list[Rows]] = {}
-    for batch in pa.ipc.open_stream(child.stdout):
-        if len((rows := _rows(batch)).lines):
-            sheets.setdefault(batch["sheet"][0].as_py(), []).append(rows)
+    sheets, output = {}, pa.BufferReader(child.stdout)
+    while output.tell() < output.size():
+        table = pa.ipc.open_stream(output).read_all()
+        sheets[table.schema.metadata[b"sheet"].decode()] = [column.combine_chunks() for column in table.columns]
     return sheets
 
 
-def _rows(batch: pa.RecordBatch) -> Rows:
-    cells, height = batch["cells"].values, len(batch)
-    width = len(cells) // height
-    is_filled = byte_lengths(cells).reshape(height, width) > 0
-    filled = (width - is_filled[:, ::-1].argmax(axis=1)).astype(np.int32)
-    starts = np.arange(height, dtype=np.int32) * np.int32(width)
-    rows = Rows(cells, starts, np.full(height, width, np.int32), filled, batch["line"].to_numpy())
-    return rows.where(np.asarray(is_filled.any(axis=1)))
+def _top(columns: list[pa.Array]) -> list[Line]:
+    rows = np.flatnonzero(sum(byte_lengths(column) for column in columns))[:TOP_ROWS]
+    cells = zip(*(column.take(rows).to_pylist() for column in columns), strict=True)
+    return [Line(row + 1, list(each)) for row, each in zip(rows.tolist(), cells, strict=True)]
 
 
-def _choose(sheets: dict[str, list[Rows]], wanted: Wanted, options: FileOptions) -> tuple[str, Layout]:
-    """The only sheet, or the only one that has the columns."""
-    if options.sheet and options.sheet not in sheets:
-        raise InvalidInput(f"No sheet {shown(options.sheet)} has cells; choose from {listing(map(shown, sheets))}.")
-    if not sheets:
+def _choose(tops: dict[str, list[Line]], wanted: Wanted, options: FileOptions) -> tuple[str, Layout]:
+    """The only sheet, or the only one that has the columns. A preview starts with the first that holds a table."""
+    facts = {"parameter": "sheet", "choices": list(tops)}
+    if options.sheet and options.sheet not in tops:
         raise InvalidInput(
-            "The workbook has no visible cells. If the table is on a hidden sheet, name it with `sheet`."
+            f"No sheet {shown(options.sheet)} has cells; choose from {listing(map(shown, tops))}.", **facts
         )
-    tops = {name: rows[0].top() for name, rows in sheets.items()}
-    layouts = {
-        name: each for name, top in tops.items() if options.header is not False and (each := named_layout(top, wanted))
-    }
+    if not tops:
+        message = "The workbook has no visible cells. If the table is on a hidden sheet, name it with `sheet`."
+        raise InvalidInput(message, parameter="sheet")
+    layouts = {name: each for name, top in tops.items() if (each := named_layout(top, wanted, options.header))}
     if len(layouts) == 1:
         return layouts.popitem()
-    if len(tops) > 1:
+    if len(tops) > 1 and wanted.required:
         problem = "Several sheets have the columns" if layouts else "No sheet has a header with the columns"
         names = listing(map(shown, layouts or tops))
-        raise InvalidInput(f"{problem}. Choose one of {names} with the parameter `sheet`.")
-    name, top = tops.popitem()
-    return name, numbered_layout(top, wanted, options.header)
-
-
-def _check_values(batch: Batch, missing: list[str]) -> None:
-    errors = [error for error in sheet_cells.ERRORS.values() if error not in missing]
-    for role, column in batch.cells.items():
-        batch.refuse(batch.among(role, errors), role, "the formula gives {}. Mend it, or list the value in `missing`.")
-        if role != "weight":
-            batch.refuse(mask(pc.match_substring_regex(column, r"^-?\d\.\d{14}E\+\d+$")), role, ROUNDED_ID)
+        raise InvalidInput(f"{problem}. Choose one of {names} with the parameter `sheet`.", **facts)
+    name = max(tops, key=lambda name: len(tops[name]) > 1 and len(tops[name][0].cells) > 1)
+    return name, unnamed_layout(tops[name], wanted, options.header)

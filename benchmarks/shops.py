@@ -6,6 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+_END_SECONDS = 1_700_000_000
+_YEAR_SECONDS = 365 * 86_400
 _BATCH = 2_000_000
 
 
@@ -16,12 +18,15 @@ def _rows(source_type: str, sources: np.ndarray, edge_type: str, target_type: st
     )
 
 
-def write_shop(path: Path, edges: int, seed: int = 0) -> Path:
+def write_shop(path: Path, edges: int, seed: int = 0, timed: bool = False) -> Path:
+    """With `timed`, the purchases are spread over a year."""
     rng = np.random.default_rng(seed)
     users, items = edges * 7 // 100, edges * 3 // 100
     groups = int(np.clip(items // 100, 2, 300))
     cities = _rows("user", np.arange(users), "lives_in", "city", rng.zipf(1.3, users) % 500)
     brands = _rows("item", np.arange(items), "made_by", "brand", np.arange(items) % (3 * groups))
+    if timed:
+        cities, brands = (each.append_column("time", pa.nulls(len(each), pa.int64())) for each in (cities, brands))
     with pyarrow.csv.CSVWriter(
         path, cities.schema, write_options=pyarrow.csv.WriteOptions(quoting_style="none")
     ) as file:
@@ -31,5 +36,10 @@ def write_shop(path: Path, edges: int, seed: int = 0) -> Path:
             buyers = rng.integers(users, size=min(left, _BATCH))
             group = np.where(rng.random(len(buyers)) < 0.75, buyers, rng.integers(groups, size=len(buyers))) % groups
             rank = (items // groups) ** rng.random(len(buyers)) - 1
-            file.write(_rows("user", buyers, "bought", "item", rank.astype(np.int64) * groups + group))
+            bought = _rows("user", buyers, "bought", "item", rank.astype(np.int64) * groups + group)
+            if timed:
+                bought = bought.append_column(
+                    "time", pa.array(_END_SECONDS - rng.integers(_YEAR_SECONDS, size=len(bought)))
+                )
+            file.write(bought)
     return path

@@ -11,8 +11,6 @@ from hinsight.serving.questions import LinkExport, LinkExportBatch
 
 router = routes("Models", prefix=GRAPH + "/models/{model_id}")
 
-LinkExportQuery = LinkExport
-
 
 async def _export(request: Request, question: LinkExport | LinkExportBatch) -> Response:
     service = service_of(request)

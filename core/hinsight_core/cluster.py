@@ -164,11 +164,10 @@ class _Session:
         return [self._inbox.get() for _ in range(self._inbox.qsize())]
 
     def _start(self, workers: dict[str, Any]) -> None:
-        """Give the largest stages to the idle workers."""
+        """Give the next stages to the idle workers."""
         idle = [name for name, each in workers.items() if name not in self._running and each["status"] == "running"]
         # Other trainings may use the cluster too. After that, a worker that has the inputs saves sending them.
         idle.sort(key=lambda name: (_is_busy(workers[name]), -len(self._held.get(name, ()))))
-        self._backlog.ready.sort(key=lambda stage: (not stage.alone, -stage.work))
         waiting = [*self._retries, *self._backlog.ready[: len(idle)]]
         for each in waiting:
             stage = each if isinstance(each, Stage) else each.stage

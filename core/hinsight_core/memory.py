@@ -15,7 +15,7 @@ class Memory(NamedTuple):
     working: int  # Besides that, while the part is trained.
 
 
-def peak_of(parts: Sequence[Memory], threads: int = 2) -> int:
-    """The most that training `parts` holds at once."""
-    largest = max(part.working for part in parts)
-    return sum(part.kept for part in parts) + max(largest, min(threads * largest, SIDE_BY_SIDE_BYTES))
+def peak_of(parts: Sequence[Memory]) -> int:
+    """The most that training `parts` holds at once. A small part's validation fit may run beside its final fit."""
+    side_by_side = min(sum(2 * part.working + part.kept for part in parts), SIDE_BY_SIDE_BYTES)
+    return sum(part.kept for part in parts) + max(side_by_side, *(part.working for part in parts))

@@ -1,6 +1,7 @@
 """A training as a graph of stages, and how it is run on the threads of one machine."""
 
 import threading
+from bisect import insort
 from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
@@ -26,13 +27,8 @@ class Stage:
     name: str  # Unique in its training. With the training's seed, it gives the stage's own.
     function: Callable[..., Any]
     inputs: tuple[Any, ...]
-    work: float  # Its time beside the other stages', which sets its share of the progress and of the threads.
+    work: float  # Its time beside the other stages', which sets its share of the progress and its turn.
     working_bytes: int = 0
-    alone: bool = False  # Whether it goes first, with all threads, as much else waits for it.
-
-    @property
-    def runs_alone(self) -> bool:
-        return self.alone or 2 * self.working_bytes > SIDE_BY_SIDE_BYTES
 
     @property
     def needs(self) -> list["Stage"]:
@@ -95,67 +91,63 @@ def perform(
 
 
 class Threads:
-    """Runs stages on `count` threads, which the stages that can start share by their work."""
+    """Runs up to `at_once` stages side by side, where memory allows, and gives each `count` threads.
 
-    def __init__(self, count: int) -> None:
-        self.count = count
+    Stages that each had a fixed share of the cores would leave some idle whenever one of them ends or works alone.
+    """
+
+    def __init__(self, count: int, at_once: int = 1) -> None:
+        self.count, self.at_once = count, at_once
 
     def events(self, stages: Sequence[Stage], wanted: set[Stage], seed: int) -> Generator[Event, None, None]:
         inbox: SimpleQueue[tuple[Stage, Progress | Done | BaseException]] = SimpleQueue()
         stopped, blas = threading.Event(), ThreadpoolController().select(user_api="blas")
 
-        def work(stage: Stage, inputs: list[Any], threads: int) -> None:
+        def work(stage: Stage, inputs: list[Any]) -> None:
             def report(step: Progress) -> None:
                 if stopped.is_set():
                     raise CancelledError
                 inbox.put((stage, step))
 
             try:
-                inbox.put((stage, Done(perform(stage.name, stage.function, inputs, seed, threads, report))))
+                inbox.put((stage, Done(perform(stage.name, stage.function, inputs, seed, self.count, report))))
             except BaseException as error:
                 inbox.put((stage, error))
 
         backlog = Backlog(stages)
-        running: dict[Stage, int] = {}  # The threads of each.
-        with blas.limit(limits=1), ThreadPoolExecutor(self.count, "stage") as pool:
+        running: set[Stage] = set()
+        with blas.limit(limits=1), ThreadPoolExecutor(self.at_once, "stage") as pool:
             try:
                 while backlog.ready or running:
-                    for stage, threads in self._startable(backlog.ready, running):
-                        # BLAS has one setting for the whole process.
-                        blas.limit(limits=threads if threads == self.count else 1)
-                        pool.submit(work, stage, backlog.take(stage), threads)
+                    starting = []
+                    while backlog.ready and self._has_room(backlog.ready[0], running):
+                        running.add(backlog.ready[0])
+                        starting.append((backlog.ready[0], backlog.take(backlog.ready[0])))
+                    if starting:
+                        # BLAS has one setting for the whole process, and its threads spin while they wait.
+                        blas.limit(limits=self.count if len(running) == 1 else 1)
+                    while starting:
+                        pool.submit(work, *starting.pop(0))
                     event: Progress | Done | BaseException | None = None
                     while not isinstance(event, Done):
                         stage, event = inbox.get()
                         if isinstance(event, BaseException):
                             raise event
                         yield stage, Done(None) if isinstance(event, Done) and stage not in wanted else event
-                    del running[stage]
+                    running.remove(stage)
                     backlog.finish(stage, event.result)
             finally:
                 stopped.set()
 
-    def _startable(self, ready: list[Stage], running: dict[Stage, int]) -> Iterator[tuple[Stage, int]]:
-        """Add stages to `running`, the largest first, while there are threads and memory for them."""
-        ready.sort(key=lambda stage: (not stage.runs_alone, -stage.work))
-        whole = sum(stage.work for stage in (*ready, *running))
-        for stage in ready[: self.count]:
-            threads = self.count if stage.runs_alone else max(round(self.count * stage.work / whole), 1)
-            free = self.count - sum(running.values())
-            # Starting on a few spare threads would leave the others idle once they come free.
-            if 2 * free <= threads or (stage.runs_alone and running):
-                return
-            if running and sum(each.working_bytes for each in (stage, *running)) > SIDE_BY_SIDE_BYTES:
-                return
-            running[stage] = min(threads, free)
-            yield stage, running[stage]
+    def _has_room(self, stage: Stage, running: set[Stage]) -> bool:
+        needed = sum(each.working_bytes for each in (stage, *running))
+        return not running or (len(running) < self.at_once and needed <= SIDE_BY_SIDE_BYTES)
 
 
 class Backlog:
     """The stages that have not started, and the results that they need. A result is kept no longer than that."""
 
     def __init__(self, stages: Sequence[Stage]) -> None:
-        self.ready = [stage for stage in stages if not stage.needs]
         self._missing = {stage: len(stage.needs) for stage in stages}
         self._users: defaultdict[Stage, list[Stage]] = defaultdict(list)
         for stage in stages:
@@ -163,6 +155,11 @@ class Backlog:
                 self._users[need].append(stage)
         self._uses = Counter({stage: len(users) for stage, users in self._users.items()})
         self._results: dict[Stage, Any] = {}
+        # The longest chain of work goes first. So the validation fits end, and are freed, before the final ones start.
+        self._turns: dict[Stage, float] = {}
+        for stage in reversed(stages):
+            self._turns[stage] = min((self._turns[user] for user in self._users[stage]), default=0) - stage.work
+        self.ready = sorted((stage for stage in stages if not stage.needs), key=self._turns.__getitem__)
 
     def take(self, stage: Stage) -> list[Any]:
         """The inputs of a ready stage, which now starts."""
@@ -179,4 +176,4 @@ class Backlog:
             self._results[stage] = result
             self._missing[user] -= 1
             if not self._missing[user]:
-                self.ready.append(user)
+                insort(self.ready, user, key=self._turns.__getitem__)

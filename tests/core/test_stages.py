@@ -29,21 +29,21 @@ def endless(stopped, rng, threads):
 
 def test_a_stage_draws_the_same_whatever_else_runs():
     one, other = Stage("one", draw, (), 1), Stage("other", draw, (), 1)
-    both = finish(run([other, one], 7, Threads(2)))
+    both = finish(run([other, one], 7, Threads(2, 2)))
     assert both[one] == finish(run([one], 7, Threads(1)))[one]
     assert both[other] != both[one] != finish(run([one], 8, Threads(1)))[one]
 
 
-def test_independent_stages_run_side_by_side_and_share_the_threads():
+def test_independent_stages_run_side_by_side():
     barrier = threading.Barrier(2, timeout=30)
 
     def meet(rng, threads):
         barrier.wait()
-        return threads
+        return threading.get_ident()
 
     large, small = Stage("large", meet, (), 3), Stage("small", meet, (), 1)
-    last = Stage("last", lambda *given, rng, threads: (*given, threads), (large, small), 1)
-    assert finish(run([last], 0, Threads(4))) == {last: (3, 1, 4)}
+    last = Stage("last", lambda *given, rng, threads: len(set(given)), (large, small), 1)
+    assert finish(run([last], 0, Threads(4, 4))) == {last: 2}
 
 
 @pytest.mark.parametrize(("share", "most"), [(0.6, 1), (0.4, 2)])
@@ -59,8 +59,18 @@ def test_no_more_stages_run_at_once_than_memory_allows(share, most):
         running.remove(number)
 
     stages = [Stage(str(number), work, (number,), 1, int(share * SIDE_BY_SIDE_BYTES)) for number in range(4)]
-    finish(run(stages, 0, Threads(4)))
+    finish(run(stages, 0, Threads(4, 4)))
     assert max(counts) == most
+
+
+def test_the_longest_chain_goes_first():
+    order = []
+
+    def stage(name, work, *needs):
+        return Stage(name, lambda *_, rng, threads: order.append(name), needs, work)
+
+    finish(run([stage("large", 5), stage("end", 9, stage("small", 1))], 0, Threads(1)))
+    assert order == ["small", "end", "large"]
 
 
 def test_a_failure_stops_the_other_stages():
@@ -75,7 +85,7 @@ def test_a_failure_stops_the_other_stages():
         raise TrainingFailed("diverged")
 
     with pytest.raises(TrainingFailed, match="diverged"):
-        finish(run([Stage("endless", other, (), 1), Stage("fail", fail, (), 1)], 0, Threads(2)))
+        finish(run([Stage("endless", other, (), 1), Stage("fail", fail, (), 1)], 0, Threads(2, 2)))
     assert stopped.is_set()
 
 

@@ -25,6 +25,8 @@ from hinsight_core.stages import Runner, Stage, Threads, run
 
 Rng = np.random.Generator
 
+_MOST_AT_ONCE = 4
+
 
 class Trained(NamedTuple):
     model: Model
@@ -39,7 +41,7 @@ def train_model(
     learned = graph.without(request.ignore_edge_types)
     size = sum(map(len, learned.nodes.values())), sum(map(learned.edge_count, learned.schema.relations))
     hops = ranking.ranked_hops(learned, request.links) if request.links else []
-    split = Stage("split", _split, (learned, hops), 1, alone=True)
+    split = Stage("split", _split, (learned, hops), 1)
 
     def twice(name: str, fit: Callable[..., Any], config: Any, work: float) -> tuple[Stage, Stage]:
         """Signals say nothing true of edges that they were fitted to, so a part is also fitted without some."""
@@ -56,11 +58,13 @@ def train_model(
         relevance, seen_relevance = twice("prep", prep.fit, request.prep, 8)
     validation = rankers = None
     if request.links:
-        validation = Stage("validate", _validate, (split, hops, seen_vectors, seen_relevance), 36, alone=True)
-        rankers = Stage("refit", _refit, (learned, validation, vectors, relevance), 10, alone=True)
+        validation = Stage("validate", _validate, (split, hops, seen_vectors, seen_relevance), 36)
+        rankers = Stage("refit", _refit, (learned, validation, vectors, relevance), 10)
 
     wanted = [stage for stage in (vectors, relevance, rankers, validation) if stage]
-    results: dict[Any, Any] = yield from run(wanted, request.seed, runner or Threads(threads))
+    # Side by side, stages use more cores than `threads`, which a request that names a number does not allow.
+    runner = runner or Threads(threads, 1 if request.threads else min(threads, _MOST_AT_ONCE))
+    results: dict[Any, Any] = yield from run(wanted, request.seed, runner)
     model = Model(graph, results.get(vectors), results.get(relevance), results.get(rankers), inherited(live))
     return Trained(model, results[validation].evaluation if validation else None)
 

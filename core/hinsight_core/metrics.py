@@ -23,14 +23,19 @@ def ndcg_at(hits: Bools, wanted: Ints | Longs, k: int) -> float:
 
 
 def interval(values: Doubles, lowest: float = 0.0) -> tuple[float, float]:
-    """A 95% interval for the mean of `values`, which lie between `lowest` and 1.
+    """A 95% interval for the mean of `values`, which lie between `lowest` and 1."""
+    return interval_from(len(values), float(values.sum()), float(values @ values), lowest)
+
+
+def interval_from(count: int, total: float, squares: float, lowest: float = 0.0) -> tuple[float, float]:
+    """`interval`, from the sums of the values and of their squares.
 
     As in Agresti and Coull's, two values are imagined at each extreme, so that a few equal values do not look certain.
     """
-    padded = np.concatenate([values, [lowest, lowest, 1, 1]])
-    centre, margin = padded.mean(), _NORMAL_95 * padded.std() / np.sqrt(len(padded))
-    mean = values.mean() if len(values) else centre
-    return float(max(min(centre - margin, mean), lowest)), float(min(max(centre + margin, mean), 1))
+    centre = (total + 2 * lowest + 2) / (count + 4)
+    variance = (squares + 2 * lowest**2 + 2) / (count + 4) - centre**2
+    margin, mean = _NORMAL_95 * (variance / (count + 4)) ** 0.5, total / count if count else centre
+    return max(min(centre - margin, mean), lowest), min(max(centre + margin, mean), 1.0)
 
 
 def recall_at(hits: Bools, wanted: Ints | Longs, k: int) -> float:

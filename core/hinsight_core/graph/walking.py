@@ -9,15 +9,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hinsight_core.arrays import Doubles, Ints
+from hinsight_core.arrays import Doubles, Ints, Longs
 from hinsight_core.compiled import inlined, kernel
 from hinsight_core.graph.adjacency import Adjacency, degree, walked
-from hinsight_core.graph.borrowing import borrowed
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.metapath import MetaPath
+from hinsight_core.intrinsics.borrowing import borrowed
+from hinsight_core.intrinsics.prefetching import prefetch
 
 UNLIMITED = 1 << 62
 ROW_STEPS = 4  # Finding a row's edges takes about as long as following this many.
+
+_TINY = 1e-100
+_AHEAD = 4  # Rows.
+_EDGES_AHEAD, _EDGES_PER_LINE = 64, 16
 
 
 class Scratch(NamedTuple):
@@ -110,17 +115,87 @@ def steps_ahead(adjacency: Adjacency, hop: int, scratch: Scratch, side: int, cou
 @inlined
 def advance(adjacency: Adjacency, hop: int, scratch: Scratch, side: int, count: int, damping: float) -> int:
     """Take frontier `side` along `hop`, and return its new length."""
-    sums, touched, reached = scratch.sums, scratch.touched, 0
+    if damping != 0:
+        for at in range(count):
+            scratch.values[side, at] /= max(degree(adjacency, hop, scratch.rows[side, at]), 1) ** damping
+    return follow(adjacency, hop, scratch, side, count, scratch.touched[:0])
+
+
+@inlined
+def follow(adjacency: Adjacency, hop: int, scratch: Scratch, side: int, count: int, quotas: Ints) -> int:
+    """Take frontier `side` along `hop`, and return its new length.
+
+    Where there are `quotas`, a row with more edges than its quota follows an even spread of them.
+    """
+    rows, sums, touched, reached = scratch.rows[side], scratch.sums, scratch.touched, 0
     for at in range(count):
-        targets = walked(adjacency, hop, scratch.rows[side, at])[0]
-        value = scratch.values[side, at]
-        if damping != 0:
-            value /= len(targets) ** damping
+        if at + _AHEAD < count:
+            coming = walked(adjacency, hop, rows[at + _AHEAD])[0]
+            for edge in range(0, min(len(coming), _EDGES_AHEAD), _EDGES_PER_LINE):
+                prefetch(coming, edge)
+        targets, value = walked(adjacency, hop, rows[at])[0], scratch.values[side, at]
+        stride = (len(targets) - 1) // quotas[at] + 1 if len(quotas) and quotas[at] < len(targets) else 1
         if value > 0:
-            for edge in range(len(targets)):
-                reached = add_to_frontier(sums, touched, reached, targets[edge], value)
+            for edge in range(0, len(targets), stride):
+                reached = add_to_frontier(sums, touched, reached, targets[np.uint64(edge)], value)
     collect_frontier(scratch, side, reached)
     return reached
+
+
+@inlined
+def ration(rows: Ints, values: Doubles, sizes: Ints, count: int, budget: int, levels: Longs) -> int:
+    """Share `budget` edges among rows that have `sizes`, the largest values first.
+
+    The rows that get any move to the front, with their quotas in `sizes`. Returns how many they are.
+    """
+    largest, total = _TINY, 0
+    for at in range(count):
+        largest, total = max(largest, values[at]), total + sizes[at]
+    scale, lowest, spare = (len(levels) - 1) / largest, -1, 0
+    if total > budget:
+        levels.fill(0)
+        for at in range(count):
+            levels[int(values[at] * scale)] += sizes[at]
+        lowest, spare = _cutoff(levels, budget)
+    chosen = 0
+    for at in range(count):
+        level = int(values[at] * scale)
+        taken = min(sizes[at], budget) if level > lowest else min(sizes[at], spare, budget) if level == lowest else 0
+        rows[chosen], values[chosen], sizes[chosen] = rows[at], values[at], taken
+        chosen, budget, spare = chosen + (taken > 0), budget - taken, spare - taken * (level == lowest)
+    return chosen
+
+
+@kernel
+def keep_largest(rows: Ints, values: Doubles, count: int, keep: int, levels: Longs) -> int:
+    """Move up to `keep` of the first `count` rows to the front, and return how many. No value may be negative.
+
+    Values are compared in as many steps as `levels` has room for, and of those that tie the earlier rows are kept.
+    """
+    largest = _TINY
+    for at in range(count):
+        largest = max(largest, values[at])
+    scale, kept = (len(levels) - 1) / largest, 0
+    levels.fill(0)
+    for at in range(count):
+        levels[np.uint32(values[at] * scale)] += 1
+    lowest, spare = _cutoff(levels, keep)
+    for at in range(count):
+        level = np.uint32(values[at] * scale)
+        is_tied = (level == lowest) & (spare > 0)
+        rows[np.uint64(kept)], values[np.uint64(kept)] = rows[at], values[at]
+        kept, spare = kept + ((level > lowest) | is_tied), spare - is_tied
+    return min(kept, keep)
+
+
+@inlined
+def _cutoff(levels: Longs, budget: int) -> tuple[int, int]:
+    """Spend `budget` on the highest of `levels` first. Return the last level reached, and what is left for it."""
+    lowest = len(levels) - 1
+    while lowest > 0 and levels[lowest] < budget:
+        budget -= levels[lowest]
+        lowest -= 1
+    return lowest, budget
 
 
 @inlined

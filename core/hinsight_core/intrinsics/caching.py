@@ -13,12 +13,15 @@ from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 
 @cache
-def _package_digest() -> bytes:
+def package_digest() -> bytes:
     sources = sorted(Path(__file__).parents[1].rglob("*.py"))
     return xxhash.xxh3_128_digest(b"\0".join(path.read_bytes() for path in sources))
 
 
+_package_digest = package_digest
+
+
 def keep_on_disk(dispatcher: Any, function: Callable[..., Any]) -> None:
     store = FunctionCache(function)
-    store._cache_file = IndexDataCacheFile(store.cache_path, store._impl.filename_base, _package_digest())
+    store._cache_file = IndexDataCacheFile(store.cache_path, store._impl.filename_base, package_digest())
     dispatcher._cache = store

@@ -24,7 +24,7 @@ from distributed.worker import thread_state
 from threadpoolctl import threadpool_limits
 
 from hinsight_core.errors import TrainingFailed
-from hinsight_core.intrinsics.caching import _package_digest as package_digest
+from hinsight_core.intrinsics.caching import package_digest
 from hinsight_core.progress import Progress
 from hinsight_core.stages import Backlog, Done, Event, Stage, perform
 
@@ -248,7 +248,7 @@ class _Session:
         # A local function is sent as code, so it also runs where hinsight is not installed.
         def digest_there() -> bytes | None:
             try:
-                from hinsight_core.intrinsics.caching import _package_digest as package_digest
+                from hinsight_core.intrinsics.caching import package_digest
             except ImportError:
                 return None
             return package_digest()

@@ -118,8 +118,8 @@ def test_another_version_is_refused(client, monkeypatch):
     def change(dask_worker, digest):
         from hinsight_core.intrinsics import caching
 
-        dask_worker.real_digest = getattr(dask_worker, "real_digest", caching._package_digest)
-        caching._package_digest = (lambda: digest) if digest else dask_worker.real_digest
+        dask_worker.real_digest = getattr(dask_worker, "real_digest", caching.package_digest)
+        caching.package_digest = (lambda: digest) if digest else dask_worker.real_digest
 
     client.run(change, digest=b"older")
     try:

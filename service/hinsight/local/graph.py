@@ -1,6 +1,5 @@
 """A graph in memory: upload to it as to a service's, and then train."""
 
-import io
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import IO, Any, Unpack, get_origin
@@ -11,8 +10,7 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 from threadpoolctl import threadpool_limits
 
-from hinsight.client import networks
-from hinsight.client.bodies import OnBytes, Rows, upload_body
+from hinsight.client.bodies import OnBytes
 from hinsight.client.options import TrainingOptions
 from hinsight.client.uploads import Uploads
 from hinsight.cluster import check_address
@@ -42,13 +40,6 @@ class LocalGraph(Uploads):
     def __init__(self) -> None:
         self._schema = Schema()
         self._log: list[pa.Table] = []
-
-    def _write(self, route: str, rows: Rows, progress: OnBytes | None, options: Mapping[str, Any]) -> Any:
-        collection = route.split("/")[1]
-        if isinstance(rows, networks.Network):
-            rows, options = (networks.edge_rows if collection == "edges" else networks.name_rows)(rows, options)
-        with upload_body(rows, collection, progress) as body:
-            return self._send(route, options, io.BytesIO(b"".join(body.blocks())), progress)
 
     def _send(self, route: str, options: Mapping[str, Any], file: IO[bytes], progress: OnBytes | None) -> Any:
         options = dict(options)

@@ -37,6 +37,13 @@ class PrepConfig(BaseModel, frozen=True, extra="forbid"):
         description="Meta-paths of over two hops are found only while scoring an average pair follows fewer edges "
         "than this.",
     )
+    list_budget: int = Field(
+        100_000,
+        ge=0,
+        le=1_000_000_000,
+        description="Meta-paths of over three hops are found only while listing an average node's related ones follows "
+        "fewer edges than this.",
+    )
     sample_size: int = Field(
         100_000, ge=1_000, le=2_000_000, description="How many paths are drawn to fit one pair of types, at most."
     )

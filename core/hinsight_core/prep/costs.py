@@ -32,6 +32,10 @@ class Costs:
         splits = [sum(self._outward(half, slice(None)).mean() for half in each) for each in self._splits(metapath)]
         return float(len(ways(self.graph.schema, metapath)) * (MEETING_STEPS + min(splits)))
 
+    def of_average_list(self, metapath: MetaPath) -> float:
+        """To walk from one row to all that it reaches."""
+        return float(sum(self._outward(way.hops, slice(None)).mean() for way in ways(self.graph.schema, metapath)))
+
     def of_sweep(self, metapath: MetaPath) -> int:
         """To walk from every row at once, which is also the most that a walk from one row can take."""
         return len(ways(self.graph.schema, metapath)) * sum(map(self._whole, metapath.hops))

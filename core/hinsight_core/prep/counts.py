@@ -5,19 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from hinsight_core.arrays import NO_ROWS, Doubles, Ints
-from hinsight_core.compiled import kernel
 from hinsight_core.errors import InvalidInput
 from hinsight_core.graph.adjacency import Adjacency
 from hinsight_core.graph.counting import Routes, count_walks, estimate_steps
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.metapath import MetaPath
 from hinsight_core.graph.schema import Schema
-from hinsight_core.graph.walking import UNLIMITED, Scratch, most_rows, push, scratch_for
+from hinsight_core.graph.walking import Scratch, most_rows, scratch_for
+from hinsight_core.prep.ends import Ends, walk_to_ends
 
-STEP_SECONDS = 2.5e-9
+STEP_SECONDS = 1.5e-9
 MOST_STEPS = 2_000_000_000
-
-_ONE = np.ones(1)
 
 
 class Budget:
@@ -63,7 +61,7 @@ class Counter:
 
     def between(self, sources: Ints, targets: Ints, budget: Budget) -> Doubles:
         """(pairs, meta-paths)"""
-        counts, scratch = np.zeros((len(sources), len(self.metapaths))), scratch_for(self._most_rows)
+        counts, scratch = np.zeros((len(sources), len(self.metapaths))), self.scratch()
         budget.spend(count_walks(self.graph.adjacency, self.routes, sources, targets, scratch, budget.left, counts))
         return counts
 
@@ -71,46 +69,21 @@ class Counter:
         """An estimate for `between`."""
         return estimate_steps(self.graph.adjacency, self.routes, sources, targets)
 
-    def steps_around(self, source: int) -> float:
-        """An estimate for `around`."""
+    def steps_to_ends(self, source: int) -> float:
+        """An estimate for `ends`."""
         return estimate_steps(self.graph.adjacency, self.routes, np.array([source], np.int32), NO_ROWS)
 
-    def around(self, source: int, budget: Budget) -> tuple[Ints, Doubles]:
-        """The rows that some walk from `source` reaches, in no set order, and their counts: (rows, meta-paths)."""
-        start, scratch = np.array([source], np.int32), scratch_for(self._most_rows)
-        rows, walks = [], []
-        for hops, length in zip(self.routes.hops, self.routes.lengths, strict=True):
-            count, steps = push(self.graph.adjacency, hops[:length], start, _ONE, scratch, 0.0, UNLIMITED, budget.left)
-            # Each row that is reached must then be gathered and scored.
-            budget.spend(steps + 16 * count)
-            rows.append(scratch.rows[0, :count].copy())
-            walks.append(scratch.values[0, :count].copy())
-        count = 0
-        for each in rows:
-            count = _number(each, scratch, count)
-        reached = scratch.touched[:count].copy()
-        scratch.sums[reached] = 0
-        counts = np.zeros((count, len(self.metapaths)))
-        for places, values, column in zip(rows, walks, self.routes.columns.tolist(), strict=True):
-            _add_to_column(counts, column, places, values)
-        return reached, counts
+    def ends(self, source: int, budget: Budget) -> Ends:
+        """Where the walks from `source` end."""
+        row_count = len(self.graph.nodes[self.metapaths[0].target_type]) if self.metapaths else 0
+        starts, rows, walks, steps = walk_to_ends(
+            self.graph.adjacency, self.routes, source, row_count, self.scratch(), budget.left
+        )
+        budget.spend(steps)
+        return Ends(starts, self.routes.columns, rows, walks)
 
-
-@kernel
-def _number(rows: Ints, scratch: Scratch, count: int) -> int:
-    """Replace `rows` with their places in `touched`, which `sums` holds counted from 1. Returns how many there are."""
-    for at in range(len(rows)):
-        if scratch.sums[rows[at]] == 0:
-            scratch.touched[count], scratch.sums[rows[at]] = rows[at], count + 1
-            count += 1
-        rows[at] = scratch.sums[rows[at]] - 1
-    return count
-
-
-@kernel
-def _add_to_column(counts: Doubles, column: int, places: Ints, values: Doubles) -> None:
-    for at in range(len(places)):
-        counts[places[at], column] += values[at]
+    def scratch(self) -> Scratch:
+        return scratch_for(self._most_rows)
 
 
 class Cycles:

@@ -5,20 +5,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hinsight_core.arrays import Doubles, Ints
+from hinsight_core.arrays import Doubles, Floats, Ints
 from hinsight_core.compiled import kernel
 from hinsight_core.errors import InvalidInput, listing
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.metapath import MetaPath
+from hinsight_core.graph.walking import Scratch
 from hinsight_core.prep.baselines import normalised
 from hinsight_core.prep.config import Measure, Weighting
 from hinsight_core.prep.counts import Budget, Counter, Cycles, is_round_trip
 from hinsight_core.prep.discovery import standard
+from hinsight_core.prep.ends import Ends, at_least, counts_at, nth_largest, weigh_ends
 from hinsight_core.prep.model import PairModel, PrepModel
 from hinsight_core.prep.patterns import Chooser, assign
 from hinsight_core.prep.simrank import NODES_FOR_WEIGHTS, simrank, simrank_steps, simrank_weights
 from hinsight_core.prep.visibility import Visibilities
+from hinsight_core.selection import Selection
 
+_ROUNDING = 1 + 1e-9
+_NO_DIVISORS = np.empty(0, np.float32)
+_FIRST_SCORED = 32
 _TERM_STEPS = 2
 _PROBED_ROWS = 8
 _CONDITIONS = {
@@ -48,36 +54,95 @@ class Terms:
         """(pairs, meta-paths), like `counts`."""
         return counts * self.weights
 
+    def contenders(self, source: int, selection: Selection, budget: Budget) -> tuple[Ints, Doubles]:
+        """Eligible rows, among which are the best that a path joins to `source`, and their scores."""
+        ends, scratch = self.counter.ends(source, budget), self.counter.scratch()
+        rows = weigh_ends(ends, self.weights, _NO_DIVISORS, scratch)[0]
+        rows = rows[selection.places(rows)]
+        counts = counts_at(ends, rows, len(self.weights), scratch)
+        return rows, totals(self.contributions(np.full_like(rows, source), rows, counts, budget))
+
     def steps(self, nodes: int, pairs: int, counting: float) -> float:
         """About what it takes to score `pairs` among `nodes`, where counting their paths takes `counting`."""
         return counting + _TERM_STEPS * pairs * len(self.weights)
 
 
 class PrepTerms(Terms):
-    def __init__(self, graph: Graph, pair: PairModel, source_type: str, only: MetaPath | None) -> None:
+    def __init__(self, visibilities: Visibilities, pair: PairModel, source_type: str, only: MetaPath | None) -> None:
         """One meta-path alone keeps the contribution that it has among all, so the others are still counted."""
         weights = np.array([only in (None, each) for each in pair.metapaths], np.float64)
-        super().__init__(graph, _leaving(graph, pair, source_type), weights)
-        sides = [Visibilities(graph, *each) for each in zip(pair.types, pair.sides, strict=False)]
-        self._sides = sides if source_type == pair.types[0] else sides[::-1]
+        super().__init__(visibilities.graph, _leaving(visibilities.graph, pair, source_type), weights)
+        target_type = pair.types[source_type == pair.types[0]]
+        self._of_sources, self._of_targets = visibilities.of(pair, source_type), visibilities.of(pair, target_type)
         self._chooser = Chooser.of(pair.selectivities, pair.patterns)
         self._pattern_weights = pair.weights * weights
+        self._highest_weights = self._pattern_weights.max(axis=0) * _ROUNDING
 
     def contributions(self, sources: Ints, targets: Ints, counts: Doubles, budget: Budget) -> Doubles:
-        products = self._sides[0].of(sources, budget) * self._sides[-1].of(targets, budget)
-        return _weighed(counts, products, *self._chooser, self._pattern_weights)
+        products = self._of_sources[sources].astype(np.float64) * self._of_targets[targets]
+        return _weighed(counts, products, self._chooser, self._pattern_weights)
+
+    def contenders(self, source: int, selection: Selection, budget: Budget) -> tuple[Ints, Doubles]:
+        """Whatever a pair's pattern, no path weighs more than in the pattern that favours it most.
+
+        That bounds each row's score at the cost of one addition, and only rows with high bounds are scored in full.
+        """
+        ends, scratch, own = self.counter.ends(source, budget), self.counter.scratch(), float(self._of_sources[source])
+        rows, bounds = weigh_ends(ends, self._highest_weights / own, self._of_targets, scratch)
+        size = selection.size + len(selection.banned)
+        if selection.allowed is not None or len(selection.banned) > _FIRST_SCORED:
+            places = selection.places(rows)
+            rows, bounds, size = rows[places], bounds[places], selection.size
+        scoring = own, self._of_targets, self._chooser, self._pattern_weights
+        rows, scores = _screened(ends, rows, bounds, max(size, 1), *scoring, scratch)
+        places = selection.places(rows)
+        return rows[places], scores[places]
 
 
 @kernel
-def _weighed(counts: Doubles, products: Doubles, prices: Doubles, offsets: Doubles, weights: Doubles) -> Doubles:
+def _screened(
+    ends: Ends,
+    rows: Ints,
+    bounds: Doubles,
+    size: int,
+    own: float,
+    visibilities: Floats,
+    chooser: Chooser,
+    weights: Doubles,
+    scratch: Scratch,
+) -> tuple[Ints, Doubles]:
+    """The `size` best of `rows`, and any that tie. The rows with the highest bounds show what score it takes."""
+    cutoff = nth_largest(bounds, size + _FIRST_SCORED)
+    while True:
+        some = at_least(rows, bounds, cutoff)
+        products = own * visibilities[some].astype(np.float64)
+        scores = totals(_weighed(counts_at(ends, some, weights.shape[1], scratch), products, chooser, weights))
+        lowest = nth_largest(scores, size)
+        if lowest >= cutoff:
+            return at_least(some, scores, lowest), scores[scores >= lowest]
+        cutoff = lowest
+
+
+@kernel
+def _weighed(counts: Doubles, products: Doubles, chooser: Chooser, weights: Doubles) -> Doubles:
     loads = np.empty(counts.shape)
     for pair in range(len(counts)):
         for column in range(counts.shape[1]):
             loads[pair, column] = counts[pair, column] / products[pair]
-    for pair, pattern in enumerate(assign(loads, prices, offsets)):
+    for pair, pattern in enumerate(assign(loads, chooser.prices, chooser.offsets)):
         for column in range(counts.shape[1]):
             loads[pair, column] *= weights[pattern, column]
     return loads
+
+
+@kernel
+def totals(contributions: Doubles) -> Doubles:
+    """NumPy takes several times as long to sum such short rows."""
+    sums = np.zeros(len(contributions))
+    for pair in range(len(contributions)):
+        for column in range(contributions.shape[1]):
+            sums[pair] += contributions[pair, column]
+    return sums
 
 
 class CycleTerms(Terms):
@@ -129,13 +194,13 @@ class SimRankTerms(Terms):
 
 def terms_for(
     model: PrepModel,
-    graph: Graph,
+    visibilities: Visibilities,
     types: tuple[str, str],
     scoring: Scoring,
     known_weights: dict[str, dict[str, Doubles]],
 ) -> Terms:
     """How to score pairs of `types`, or an error that says why they cannot be."""
-    measure = scoring.measure
+    graph, measure = visibilities.graph, scoring.measure
     for node_type in types:
         graph.schema.check_node_type(node_type)
     if measure in _CONDITIONS and types[0] != types[1]:
@@ -159,7 +224,7 @@ def terms_for(
     if not pair.metapaths:
         return Terms(graph, (), np.zeros(0))
     if measure == "prep":
-        return PrepTerms(graph, pair, types[0], only)
+        return PrepTerms(visibilities, pair, types[0], only)
     metapaths = _leaving(graph, pair, types[0])
     if measure == "simrank":
         return SimRankTerms(graph, metapaths, known_weights.setdefault(types[0], {}), scoring.weighting)

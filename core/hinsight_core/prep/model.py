@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from hinsight_core.arrays import Doubles, Floats, Ints, Longs
+from hinsight_core.arrays import Doubles, Floats, Ints, Longs, stored
 from hinsight_core.graph.metapath import MetaPath
 
 
+@stored("prep.side", "visibilities hops starts exposures")
 class Side(NamedTuple):
     """The visibilities of one type in a pair of types, and what it takes to infer them for changed nodes.
 
@@ -20,6 +21,11 @@ class Side(NamedTuple):
     exposures: Floats  # One for each row of the hop's target type, and last the one that a new row is given.
 
 
+@stored(
+    "prep.pair",
+    "types metapaths dropped connected_pairs selectivities patterns weights pattern_shares "
+    "objective sides baseline_weights",
+)
 @dataclass(frozen=True)
 class PairModel:
     types: tuple[str, str]  # In sorted order, which is also the direction of the meta-paths.
@@ -35,6 +41,7 @@ class PairModel:
     baseline_weights: dict[str, dict[str, Doubles]]  # By measure and weighting, for each meta-path.
 
 
+@stored("prep.model", "pairs")
 @dataclass(frozen=True)
 class PrepModel:
     pairs: tuple[PairModel, ...]

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from hinsight_core.arrays import Doubles, Ints
-from hinsight_core.compiled import kernel
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.instances import ConcretePath, strongest_paths
 from hinsight_core.graph.nodes import Node
 from hinsight_core.prep.counts import MOST_STEPS, STEP_SECONDS, Budget
 from hinsight_core.prep.description import FittedPair, Visibility, describe
-from hinsight_core.prep.measures import Scoring, Terms, terms_for
+from hinsight_core.prep.ends import END_STEPS
+from hinsight_core.prep.measures import Scoring, Terms, terms_for, totals
 from hinsight_core.prep.model import PrepModel
 from hinsight_core.prep.visibility import Visibilities
 from hinsight_core.selection import Ranked, Selection, best
@@ -25,7 +25,6 @@ _PATHS_PER_METAPATH = 5
 _MOST_PATHS = 10
 _EXPLAINING_STEPS = 1_500_000
 _EXPLAINING_FACTOR = 30  # Listing an edge takes this many times as long as counting along it.
-_REACHED_STEPS = 16
 
 
 class Term(NamedTuple):
@@ -47,9 +46,9 @@ class PrepQueries:
         self.model = model
         self.graph = graph
         self._terms: dict[tuple[str, str, Scoring], Terms] = {}
-        self._simrank_weights: dict[str, dict[str, Doubles]] = {}
-        if previous is not None and previous.model is model:
-            self._simrank_weights = previous._simrank_weights
+        previous = previous if previous and previous.model is model else None
+        self._visibilities: Visibilities = Visibilities(graph, previous._visibilities if previous else None)
+        self._simrank_weights: dict[str, dict[str, Doubles]] = previous._simrank_weights if previous else {}
 
     def relevance(self, source: Node, target: Node, scoring: Scoring, explain: bool = False) -> Relevance:
         terms, budget = self._terms_for(source.type, target.type, scoring), Budget(MOST_STEPS)
@@ -62,7 +61,7 @@ class PrepQueries:
         if explain:
             columns = [column for column, _ in shown if walks[column]][:_EXPLAINED_METAPATHS]
             paths = self._telling_paths(terms, {column: parts[column] for column in columns}, source, target)
-        score = float(_totals(contributions)[0])
+        score = float(totals(contributions)[0])
         return Relevance(score, [Term(name, walks[column], parts[column]) for column, name in shown], paths)
 
     def scores(self, source_type: str, target_type: str, sources: Ints, targets: Ints, scoring: Scoring) -> Doubles:
@@ -77,10 +76,7 @@ class PrepQueries:
             rows = selection.eligible(row_count)
             scores = _scores(terms, np.full_like(rows, node.row), rows, budget)
         else:
-            rows, counts = terms.counter.around(node.row, budget)
-            places = selection.places(rows)
-            rows = rows[places]
-            scores = _totals(terms.contributions(np.full_like(rows, node.row), rows, counts[places], budget))
+            rows, scores = terms.contenders(node.row, selection, budget)
         ranked = best(rows, scores, selection.size)
         found = np.count_nonzero(ranked.scores)
         return Ranked(ranked.rows[:found], ranked.scores[:found])
@@ -104,21 +100,21 @@ class PrepQueries:
         if scored <= _FEW_CANDIDATES:
             rows = selection.eligible(row_count)
             return self.scores_cost(node.type, node_type, np.full_like(rows, node.row), rows, scoring)
-        counting = terms.counter.steps_around(node.row)
+        counting = terms.counter.steps_to_ends(node.row)
         if terms.needs_a_path:
-            counting += _REACHED_STEPS * min(row_count, counting)
-            scored = min(scored, int(counting) // _REACHED_STEPS)
+            counting += END_STEPS * min(row_count * len(terms.weights), counting)
+            scored = min(scored, row_count, int(counting) // END_STEPS)
         return STEP_SECONDS * terms.steps(scored + 1, scored, counting)
 
     def visibility(self, node: Node) -> list[Visibility]:
         """One for each type that the node's own was fitted with."""
-        found, rows = [], np.array([node.row], np.int32)
-        for pair in self.model.pairs:
-            if node.type in pair.types and pair.sides:
-                end = pair.types.index(node.type)
-                value = Visibilities(self.graph, node.type, pair.sides[end]).of(rows, Budget(MOST_STEPS))[0]
-                found.append(Visibility(type=pair.types[1 - end], value=value))
-        return found
+        return [
+            Visibility(
+                type=pair.types[node.type == pair.types[0]], value=self._visibilities.of(pair, node.type)[node.row]
+            )
+            for pair in self.model.pairs
+            if node.type in pair.types and pair.sides
+        ]
 
     def describe(self) -> list[FittedPair]:
         return [describe(pair) for pair in self.model.pairs]
@@ -127,7 +123,7 @@ class PrepQueries:
         key = source_type, target_type, scoring
         terms = self._terms.get(key)
         if terms is None:
-            terms = terms_for(self.model, self.graph, key[:2], scoring, self._simrank_weights)
+            terms = terms_for(self.model, self._visibilities, key[:2], scoring, self._simrank_weights)
             if len(self._terms) >= _MOST_KEPT_SCORINGS:
                 self._terms.clear()
             self._terms[key] = terms
@@ -149,14 +145,4 @@ class PrepQueries:
 
 def _scores(terms: Terms, sources: Ints, targets: Ints, budget: Budget) -> Doubles:
     counts = terms.counter.between(sources, targets, budget) if terms.needs_a_path else np.zeros((len(sources), 0))
-    return _totals(terms.contributions(sources, targets, counts, budget))
-
-
-@kernel
-def _totals(contributions: Doubles) -> Doubles:
-    """NumPy takes several times as long to sum such short rows."""
-    totals = np.zeros(len(contributions))
-    for pair in range(len(contributions)):
-        for column in range(contributions.shape[1]):
-            totals[pair] += contributions[pair, column]
-    return totals
+    return totals(terms.contributions(sources, targets, counts, budget))

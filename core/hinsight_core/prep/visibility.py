@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hinsight_core.arrays import Doubles, Ints
-from hinsight_core.compiled import inlined, kernel
-from hinsight_core.graph.adjacency import Adjacency, degree, offsets_of, walked
+from hinsight_core.arrays import NO_ROWS, Doubles, Floats, Ints
+from hinsight_core.compiled import kernel
+from hinsight_core.graph.adjacency import Adjacency, offsets_of, walked
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.metapath import MetaPath
 from hinsight_core.graph.path_sums import PathSums
 from hinsight_core.intrinsics.borrowing import borrowed
 from hinsight_core.prep.config import PrepConfig
-from hinsight_core.prep.counts import Budget, as_built, ways
-from hinsight_core.prep.model import Side
+from hinsight_core.prep.counts import as_built, ways
+from hinsight_core.prep.model import PairModel, Side
 
 _MOST_ROUNDS = 40
 _TOLERANCE = 1e-3
@@ -87,49 +87,43 @@ def _side(values: Doubles, sweep: PathSums, outward: Sequence[Sequence[MetaPath]
 
 
 class Visibilities:
-    """The visibilities of one type now. That of a node whose edges have changed is inferred when it is first needed."""
+    """The visibilities in one view of a graph: as fitted, but inferred for each node whose edges have changed.
 
-    def __init__(self, graph: Graph, node_type: str, side: Side) -> None:
-        inferred = np.zeros(len(graph.nodes[node_type]))
-        self._arguments = graph.adjacency, as_built(graph.adjacency), side, inferred
+    Those that queries have used are brought up to date with each view, at the cost of the nodes that it touches.
+    """
 
-    def of(self, rows: Ints, budget: Budget) -> Doubles:
-        values = np.empty(len(rows))
-        budget.spend(_look_up(*self._arguments, rows, budget.left, values))
+    def __init__(self, graph: Graph, previous: "Visibilities | None" = None) -> None:
+        self.graph = graph
+        self._used: dict[tuple[tuple[str, str], str], tuple[Side, Floats]] = {}
+        if previous and previous._used and (touched := graph.touched_since(previous.graph)) is not None:
+            for (types, name), (side, values) in list(previous._used.items()):
+                self._used[types, name] = side, self._updated(name, side, values, touched.get(name, NO_ROWS))
+
+    def of(self, pair: PairModel, node_type: str) -> Floats:
+        """One for each row of one of the pair's types."""
+        if (pair.types, node_type) not in self._used:
+            side = pair.sides[pair.types.index(node_type)]
+            changed = np.unique(np.concatenate([NO_ROWS, *map(self.graph.changed_rows, side.hops.tolist())]))
+            self._used[pair.types, node_type] = side, self._updated(node_type, side, side.visibilities, changed)
+        return self._used[pair.types, node_type][1]
+
+    def _updated(self, node_type: str, side: Side, values: Floats, rows: Ints) -> Floats:
+        added = len(self.graph.nodes[node_type]) - len(values)
+        if added or len(rows):
+            values = np.concatenate([values, np.ones(added, np.float32)])
+            _infer(self.graph.adjacency, as_built(self.graph.adjacency), side, rows, values)
         return values
 
 
 @kernel
-def _look_up(
-    adjacency: Adjacency, built: Adjacency, side: Side, inferred: Doubles, rows: Ints, budget: int, values: Doubles
-) -> int:
-    """A changed node keeps its fitted value in proportion to the root of its exposure. Returns the steps taken."""
-    adjacency, built, side, steps = borrowed(adjacency), borrowed(built), borrowed(side), 0
-    for at in range(len(rows)):
-        row = rows[at]
-        values[at] = side.visibilities[row] if row < len(side.visibilities) else 1.0
-        if not _has_changed(adjacency, side.hops, row):
-            continue
-        if inferred[row] == 0:
-            for hop in side.hops:
-                steps += degree(adjacency, hop, row) + degree(built, hop, row)
-            if steps > budget:
-                break
-            squared, before = _exposure(adjacency, side, row), _exposure(built, side, row)
-            if before > 0 and values[at] > 1:
-                squared *= values[at] ** 2 / before
-            inferred[row] = max(1.0, np.sqrt(squared))
-        values[at] = inferred[row]
-    return steps
-
-
-@inlined
-def _has_changed(adjacency: Adjacency, hops: Ints, row: int) -> bool:
-    changed = False
-    for place in range(len(hops)):
-        at = adjacency.patch_first_row[2 * hops[place]] + row
-        changed |= at < adjacency.patch_first_row[2 * hops[place] + 1] and adjacency.patch_slots[at] >= 0
-    return changed
+def _infer(adjacency: Adjacency, built: Adjacency, side: Side, rows: Ints, values: Floats) -> None:
+    """A changed node keeps its fitted value in proportion to the root of its exposure."""
+    adjacency, built, side = borrowed(adjacency), borrowed(built), borrowed(side)
+    for row in rows:
+        fitted = np.float64(side.visibilities[row]) if row < len(side.visibilities) else 1.0
+        now, before = _exposure(adjacency, side, row), _exposure(built, side, row)
+        squared = now * fitted**2 / before if before > 0 and fitted > 1 else now
+        values[row] = fitted if now == before else max(1.0, np.sqrt(squared))
 
 
 @kernel

@@ -32,6 +32,7 @@ _MOST_EDGES = 32  # Of one node along one hop. A hop with more on average record
 MOST_FEATURES = MOST_TERMS + _MOST_HOPS * _MOST_EDGES + MOST_COMPONENTS  # Of one node.
 
 _NO_CONTENT = TermRows(offsets_of([]), NO_ROWS, np.empty((0, 0), np.float32))
+_NONE_DESCRIBED = Described(NO_ROWS, _NO_CONTENT)
 
 
 class Reader(NamedTuple):
@@ -59,9 +60,15 @@ class Features:
     def size(self) -> int:
         return len(self.idf) + (self.vocabulary.built.components.shape[1] if self.vocabulary else 0)
 
+    def built(self, rows: Ints) -> TermRows:
+        """The terms that `rows` had at training."""
+        if self.vocabulary is None:
+            return TermRows(np.zeros(len(rows) + 1, np.int64), NO_ROWS, np.empty((len(rows), 0), np.float32))
+        return self.vocabulary.built.take(rows)
+
     def reader(self, graph: Graph) -> Reader:
         if self.vocabulary is None:
-            return Reader(_NO_CONTENT, Described(NO_ROWS, _NO_CONTENT), self.hops, self.hop_starts, self.idf)
+            return Reader(_NO_CONTENT, _NONE_DESCRIBED, self.hops, self.hop_starts, self.idf)
         described = self.vocabulary.described(graph.nodes[self.node_type])
         return Reader(self.vocabulary.built, described, self.hops, self.hop_starts, self.idf)
 

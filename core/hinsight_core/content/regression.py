@@ -34,7 +34,7 @@ def examples_among(rows: Ints) -> Ints:
     return np.random.default_rng(0).permutation(rows)[:_MOST_EXAMPLES]
 
 
-def fit_regression(examples: "csr_array", wanted: Floats) -> Regression | None:
+def fit_regression(examples: "csr_array", wanted: Floats, is_tested: bool = True) -> Regression | None:
     """Learn `wanted` from the features of shuffled examples. None if they predict nothing about held-out ones."""
     rows = np.flatnonzero(np.diff(examples.indptr[: examples.indptr.searchsorted(_MOST_ENTRIES)]))
     if not len(rows):
@@ -43,7 +43,7 @@ def fit_regression(examples: "csr_array", wanted: Floats) -> Regression | None:
     counts = np.bincount(examples.indices, minlength=examples.shape[1])
     kept = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _MOST_FEATURES)]
     examples = examples[:, kept]
-    if len(rows) >= _FEWEST_TESTED and not _predicts(examples, wanted):
+    if is_tested and len(rows) >= _FEWEST_TESTED and not _predicts(examples, wanted):
         return None
     places = np.full(len(counts), -1, np.int32)
     places[kept] = np.arange(len(kept))

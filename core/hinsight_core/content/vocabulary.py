@@ -149,7 +149,7 @@ def vocabulary_of(graph: Graph, node_type: str) -> Vocabulary | None:
 
 
 def _fit(node_type: str, nodes: Nodes, attributes: tuple[Attribute, ...]) -> Vocabulary | None:
-    if not nodes.built or not (attributes or len(nodes.built_names)):
+    if not nodes.built or not (attributes or nodes.name_column().null_count < len(nodes)):
         return None
     hasher = Hasher.fit(nodes, attributes)
     content = _hashed(hasher, nodes, np.arange(nodes.built, dtype=np.int32))

@@ -6,7 +6,6 @@ import numpy as np
 
 from hinsight_core.arrays import NO_ROWS, Doubles, Ints
 from hinsight_core.errors import InvalidInput
-from hinsight_core.graph.adjacency import Adjacency
 from hinsight_core.graph.counting import Routes, count_walks, estimate_steps
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.metapath import MetaPath
@@ -31,11 +30,6 @@ class Budget:
                 f"This query would take over {self.steps:,} steps along edges. Ask about fewer pairs or candidates at "
                 "once, or use a single, shorter meta-path."
             )
-
-
-def as_built(adjacency: Adjacency) -> Adjacency:
-    """The edges that the model was fitted on."""
-    return adjacency._replace(patch_first_row=np.zeros_like(adjacency.patch_first_row))
 
 
 def ways(schema: Schema, metapath: MetaPath) -> tuple[MetaPath, ...]:

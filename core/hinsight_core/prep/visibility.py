@@ -8,13 +8,13 @@ import numpy as np
 
 from hinsight_core.arrays import NO_ROWS, Doubles, Floats, Ints
 from hinsight_core.compiled import kernel
-from hinsight_core.graph.adjacency import Adjacency, offsets_of, walked
+from hinsight_core.graph.adjacency import Adjacency, as_built, offsets_of, walked
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.metapath import MetaPath
 from hinsight_core.graph.path_sums import PathSums
 from hinsight_core.intrinsics.borrowing import borrowed
 from hinsight_core.prep.config import PrepConfig
-from hinsight_core.prep.counts import as_built, ways
+from hinsight_core.prep.counts import ways
 from hinsight_core.prep.model import PairModel, Side
 
 _MOST_ROUNDS = 40
@@ -95,7 +95,11 @@ class Visibilities:
     def __init__(self, graph: Graph, previous: "Visibilities | None" = None) -> None:
         self.graph = graph
         self._used: dict[tuple[tuple[str, str], str], tuple[Side, Floats]] = {}
-        if previous and previous._used and (touched := graph.touched_since(previous.graph)) is not None:
+        if (
+            previous
+            and previous._used
+            and (touched := getattr(graph, "touched_since", lambda _: None)(previous.graph)) is not None
+        ):
             for (types, name), (side, values) in list(previous._used.items()):
                 self._used[types, name] = side, self._updated(name, side, values, touched.get(name, NO_ROWS))
 

@@ -168,7 +168,7 @@ class _Session:
         idle = [name for name, each in workers.items() if name not in self._running and each["status"] == "running"]
         # Other trainings may use the cluster too. After that, a worker that has the inputs saves sending them.
         idle.sort(key=lambda name: (_is_busy(workers[name]), -len(self._held.get(name, ()))))
-        waiting = [*self._retries, *self._backlog.ready[: len(idle)]]
+        waiting: list[_Attempt | Stage] = [*self._retries, *self._backlog.ready[: len(idle)]]
         for each in waiting:
             stage = each if isinstance(each, Stage) else each.stage
             roomy = [name for name, about in workers.items() if not 0 < about["memory_limit"] < stage.working_bytes]

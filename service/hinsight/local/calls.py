@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import orjson
 from pydantic import BaseModel, ValidationError
@@ -46,4 +46,4 @@ def shown(training: Training[Result], progress: bool | OnProgress) -> Result:
     if progress is True:
         with training_bar() as update:
             return shown(training, update)
-    return finish(training, lambda step: progress and progress(replies.Progress(**step._asdict())))
+    return finish(training, lambda step: progress and progress(cast(replies.Progress, step._asdict())))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import IO, Any, Unpack, get_origin
+from typing import IO, Any, BinaryIO, Unpack, cast, get_origin
 
 import httpx
 import pyarrow as pa
@@ -42,15 +42,15 @@ class LocalGraph(Uploads):
         self._log: list[pa.Table] = []
 
     def _send(self, route: str, options: Mapping[str, Any], file: IO[bytes], progress: OnBytes | None) -> Any:
-        options = dict(options)
+        options, body = dict(options), cast(BinaryIO, file)
         dry_run = bool(options.pop("dry_run", False))
         upload: Upload[BaseModel]
         with client_errors():
             if route == "/nodes":
-                upload = read_names(file, _parameters(NameOptions, options), self._schema, Limits())
+                upload = read_names(body, _parameters(NameOptions, options), self._schema, Limits())
             else:
                 deleting = route == "/edges/delete"
-                upload = read_edges(file, _parameters(EdgeOptions, options), self._schema, Limits(), deleting)
+                upload = read_edges(body, _parameters(EdgeOptions, options), self._schema, Limits(), deleting)
             schema = declare(self._schema, upload)
         if not dry_run:
             self._schema = schema

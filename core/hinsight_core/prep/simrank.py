@@ -47,7 +47,7 @@ def simrank_weights(graph: Graph, metapaths: Sequence[MetaPath]) -> dict[str, Do
     row_count = graph.nodes[metapaths[0].source_type].built
     rows = np.random.default_rng(0).choice(row_count, min(row_count, NODES_FOR_WEIGHTS), replace=False)
     pairs = np.array(np.triu_indices(len(rows), 1))
-    values = _estimates(Counter(graph, metapaths)(graph.adjacency), rows.astype(np.int32), pairs)
+    values = _estimates(Counter(graph, metapaths), as_built(graph.adjacency), rows.astype(np.int32), pairs)
     # Where no two walks met, the measure is taken to be just too small to see.
     values[0, ~values.any(axis=0)] = 1 / WALKS
     return weights_from(values.mean(axis=0), (values**2).mean(axis=0))

@@ -32,7 +32,7 @@ EARLIER_EVENTS = 20_000  # Written after training, before any query is timed.
 EVENTS_PER_SECOND = 20  # Written one by one, while queries are timed.
 MANY_EVENTS = 250_000
 BATCH, BATCHES_PER_SECOND = 100, 50
-NO_RETRAINING = ["HINSIGHT_FRESH_EDGES=1000000000"]
+NO_RETRAINING = ["HINSIGHT_FRESH_EDGES=1000000000", "HINSIGHT_FRESH_SHARE=1000"]
 
 Figures = dict[str, str]
 
@@ -122,7 +122,7 @@ def upload(graph: Graph, path: Path) -> int:
 
 
 def write_cost(server: Server, work: Workload, seconds: float) -> tuple[float, float]:
-    """Milliseconds until a single event is acknowledged, and of the API's CPU, which also brings the view up to date."""
+    """Milliseconds until one event is acknowledged, and of the CPU that also brings the view up to date."""
     api = api_process(server)
     before = sum(api.cpu_times()[:2])
     with streaming(server, work.writes(1), EVENTS_PER_SECOND / 4) as times:

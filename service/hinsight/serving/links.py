@@ -88,7 +88,7 @@ def plan_links(
 ) -> Plan:
     """A visitor's history stands for its links. A basket is no link yet, and is never listed."""
     graph, repeats = view.graph, options.include_linked or options.only_linked
-    ranking = _Ranking(view, hop, Subject(node and node.row, history), method or options.method, repeats)
+    ranking = _Ranking(view, hop, Subject(node and node.row, history), method or options.method)
     left_out, only = [history] if is_basket or not repeats else [], None
     if node and not repeats:
         left_out.append(linked(graph.adjacency, hop.number, node.row))
@@ -128,19 +128,19 @@ def choose_hop(
 
 
 class _Ranking:
-    def __init__(self, view: View, hop: Hop, subject: Subject, method: Method, repeats: bool) -> None:
+    def __init__(self, view: View, hop: Hop, subject: Subject, method: Method) -> None:
         self.graph, self.queries = view.graph, view.links
-        self.hop, self.subject, self.method, self.repeats = hop, subject, method, repeats
+        self.hop, self.subject, self.method = hop, subject, method
         if not hasattr(self.queries, "cost"):
-            self.subject, self.repeats = subject._replace(history=union(subject.history)), False
+            self.subject = subject._replace(history=union(subject.history))
 
     def cost(self, selection: Selection, explain: bool = False) -> float:
         if not hasattr(self.queries, "cost"):
             return 0.001
-        return self.queries.cost(self.hop, self.subject, selection, self.method, explain, self.repeats)
+        return self.queries.cost(self.hop, self.subject, selection, self.method, explain)
 
     def rank(self, selection: Selection) -> Ranked:
-        ranked = self.queries.rank(self.hop, self.subject, selection, self.method, False, self.repeats)
+        ranked = self.queries.rank(self.hop, self.subject, selection, self.method, False)
         return Ranked(ranked.rows, ranked.scores)
 
     def explain(self, rows: Ints, scores: Sequence[float]) -> Work[list[Explanation]]:
@@ -149,7 +149,7 @@ class _Ranking:
         for start in range(0, len(rows), _EXPLAINED_AT_ONCE):
             part = Selection(_EXPLAINED_AT_ONCE, allowed=np.sort(rows[start : start + _EXPLAINED_AT_ONCE]))
             yield Cost(self.cost(part._replace(size=len(part.allowed)), explain=True))  # type: ignore[arg-type]
-            ranked = self.queries.rank(self.hop, self.subject, part, self.method, True, self.repeats)
+            ranked = self.queries.rank(self.hop, self.subject, part, self.method, True)
             found |= zip(
                 ranked.rows.tolist(), zip(ranked.scores.tolist(), ranked.reasons or [], strict=True), strict=True
             )

@@ -1,13 +1,17 @@
 """Small graphs for tests."""
 
+from datetime import datetime
+
 import numpy as np
 import pyarrow as pa
 from hypothesis import strategies as st
 
 from hinsight_core.graph.building import build_graph
-from hinsight_core.graph.changes import CHANGES, NO_TIME, Action
+from hinsight_core.graph.changes import CHANGES, NO_TIME, Action, attribute_changes
 from hinsight_core.graph.patching import patch_graph
-from hinsight_core.graph.schema import Relation, Schema
+from hinsight_core.graph.schema import Attribute, Relation, Schema
+
+KINDS = {int: "number", float: "number", bool: "boolean", str: "text", datetime: "time", list: "vector"}
 
 
 def change_row(action, source="", edge_type="", target=":", weight=0.0, time=NO_TIME, value=b""):
@@ -25,27 +29,47 @@ def table_of(rows):
     return pa.Table.from_pylist(rows, CHANGES)
 
 
-def schema_of(rows, directed=()):
-    relations = {}
+def schema_of(rows, directed=(), attributes=(), **meanings):
+    relations, types = {}, {row["source_type"] for row in rows}
     for row in rows:
-        if row["edge_type"]:
-            relation = Relation(row["edge_type"], row["source_type"], row["target_type"], row["edge_type"] in directed)
+        if (name := row["edge_type"]) and row["action"] not in (Action.SET_ATTRIBUTE, Action.CLEAR_ATTRIBUTE):
+            relation = Relation(
+                name, row["source_type"], row["target_type"], name in directed, **meanings.get(name, {})
+            )
+            types.add(row["target_type"])
             relations.setdefault(relation.key, relation)
-    types = {row[end] for row in rows for end in ("source_type", "target_type")} - {""}
-    return Schema(tuple(sorted(types)), tuple(relations.values()))
+    return Schema(tuple(sorted(types)), tuple(relations.values()), attributes)
 
 
-def graph_of(edges, directed=(), lone=()):
-    """A graph of `("user:1", "rated", "movie:2")` edges, each with an optional weight, and of `lone` named nodes."""
+def attribute_rows(attributes):
+    """The declarations and changes for `{"item:1": {"price": 5, "colour": "red", "about": ("words", "A mug")}}`."""
+    declared, rows = {}, []
+    for node, values in attributes.items():
+        node_type, _, node_id = node.partition(":")
+        for name, given in values.items():
+            kind, value = given if isinstance(given, tuple) else (KINDS[type(given)], given)
+            declared[node_type, name] = Attribute(node_type, name, kind, len(value) if kind == "vector" else 0)
+            rows += attribute_changes(declared[node_type, name], pa.array([node_id]), pa.array([value])).to_pylist()
+    return tuple(declared.values()), rows
+
+
+def graph_of(edges, directed=(), lone=(), attributes=None, **meanings):
+    """A graph of `("user:1", "rated", "movie:2")` edges, with optional weights and times, and `lone` named nodes.
+
+    `rated={"dislike_below": 3}` says what an edge type remembers. See `attribute_rows` for `attributes`.
+    """
     rows = [edge_row(*edge) for edge in edges] + [change_row(Action.NAME_NODE, node, target=":lone") for node in lone]
-    return build_graph(schema_of(rows, directed), table_of(rows))
+    declared, described = attribute_rows(attributes or {})
+    return build_graph(schema_of(rows + described, directed, declared, **meanings), table_of(rows + described))
 
 
-def patched(graph, added=(), deleted=(), erased=(), directed=()):
+def patched(graph, added=(), deleted=(), erased=(), directed=(), attributes=None):
     """`graph` with fresh changes."""
     rows = [change_row(Action.ERASE_NODE, node) for node in erased]
     rows += [change_row(Action.DELETE_EDGE, *edge[:3]) for edge in deleted] + [edge_row(*edge) for edge in added]
-    return patch_graph(graph, schema_of(rows, directed), table_of(rows))
+    declared, described = attribute_rows(attributes or {})
+    schema = graph.schema.extended(schema_of(rows + described, directed, declared))
+    return patch_graph(graph, schema, table_of(rows + described))
 
 
 def planted_edges(users=120, items=60, groups=4, per_user=8, seed=0):

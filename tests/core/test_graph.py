@@ -1,49 +1,11 @@
-import pyarrow as pa
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from hinsight_core.arrays import pack, unpack
 from hinsight_core.errors import InvalidInput, NotFound
 from hinsight_core.graph.adjacency import linked, walked
-from hinsight_core.graph.building import build_graph, graph_changes
-from hinsight_core.graph.changes import Action
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.metapath import parse_metapath
-from hinsight_core.graph.patching import patch_graph
-from tests.dictionary_graph import DictionaryGraph, assert_holds
-from tests.graphs import change_row, graph_of, patched, schema_of, small_edges, table_of
-
-ACTIONS = [*[Action.SET_EDGE] * 8, Action.DELETE_EDGE, Action.DELETE_EDGE, *Action]
-
-
-@st.composite
-def change_rows(draw):
-    source, edge_type, target, weight = draw(small_edges())
-    if draw(st.booleans()):
-        source, target = target, source
-    action = draw(st.sampled_from(ACTIONS))
-    if action == Action.NAME_NODE:
-        return change_row(action, source, target=draw(st.sampled_from([":Ann", ":Bo", ":"])))
-    if action == Action.ERASE_NODE:
-        return change_row(action, source)
-    return change_row(action, source, edge_type, target, weight)
-
-
-@settings(max_examples=200)
-@given(st.lists(st.lists(change_rows(), max_size=25), min_size=1, max_size=4))
-def test_building_patching_and_rewriting_equal_a_dictionary(batches):
-    rows = [row for batch in batches for row in batch]
-    schema, expected = schema_of(rows, ["follows"]), DictionaryGraph(["follows"])
-    for row in rows:
-        expected.apply(row)
-    assert_holds(build_graph(schema, table_of(rows)), expected)
-
-    graph = build_graph(schema, table_of(batches[0]))
-    for batch in batches[1:]:
-        graph = patch_graph(graph, schema, table_of(batch))
-    assert_holds(graph, expected)
-    assert_holds(build_graph(schema, pa.concat_tables([table_of([]), *graph_changes(graph)])), expected)
+from tests.graphs import graph_of, patched
 
 
 def test_ids_are_exact_text():

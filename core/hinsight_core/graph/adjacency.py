@@ -1,17 +1,29 @@
-"""Every edge of a graph, from both ends, in the flat form that kernels read.
+"""Every edge of a graph, from both ends. Edges of weight 0 and dislikes are not walked, and only count as linked."""
 
-Each hop has two lanes of rows sorted by target: lane 2h holds the edges that are walked, and lane 2h + 1 those of
-weight 0, which only count as linked. A row that changed since the graph was built is held whole in the patch, so a
-kernel sees fresh and deleted edges at no cost for each edge.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from hinsight_core.arrays import NO_ROWS, Floats, Ints, Longs
+from hinsight_core.arrays import NO_ROWS, Floats, Ints
 from hinsight_core.compiled import inlined, kernel
+from hinsight_core.graph.lanes import (
+    VERSION,
+    Lanes,
+    as_built,
+    lane_entries,
+    lane_row,
+    lane_sizes,
+    offsets_of,
+    patch_slot,
+)
+from hinsight_core.graph.schema import Relation, Schema
+
+__all__ = ["NO_EDGES", "Adjacency", "EdgeList", "as_built", "lane_row", "lane_sizes", "offsets_of"]
+
+Adjacency = Lanes
+
+_FEW_PAIRS = 20_000
 
 
 class EdgeList(NamedTuple):
@@ -34,32 +46,6 @@ class EdgeList(NamedTuple):
 NO_EDGES = EdgeList(NO_ROWS, NO_ROWS, np.empty(0, np.float32))
 
 
-class Adjacency(NamedTuple):
-    first_row: Longs  # (lanes + 1,): where each lane begins in `starts`. Rows past a lane's end are empty.
-    starts: Longs  # (rows + 1,)
-    targets: Ints
-    weights: Floats
-    patch_first_row: Longs  # (lanes + 1,): where each lane begins in `patch_slots`.
-    patch_slots: Ints  # A row's place in `patch_starts`, or -1 where it has not changed.
-    patch_starts: Longs
-    patch_targets: Ints
-    patch_weights: Floats
-
-
-@inlined
-def lane_row(adjacency: Adjacency, lane: int, row: int) -> tuple[Ints, Floats]:
-    at = adjacency.patch_first_row[lane] + row
-    if at < adjacency.patch_first_row[lane + 1] and adjacency.patch_slots[at] >= 0:
-        slot = adjacency.patch_slots[at]
-        start, end = adjacency.patch_starts[slot], adjacency.patch_starts[slot + 1]
-        return adjacency.patch_targets[start:end], adjacency.patch_weights[start:end]
-    at = adjacency.first_row[lane] + row
-    start, end = 0, 0
-    if at < adjacency.first_row[lane + 1]:
-        start, end = adjacency.starts[at], adjacency.starts[at + 1]
-    return adjacency.targets[start:end], adjacency.weights[start:end]
-
-
 @inlined
 def walked(adjacency: Adjacency, hop: int, row: int) -> tuple[Ints, Floats]:
     """The sorted targets and the weights of the edges that can be walked from `row`."""
@@ -74,13 +60,14 @@ def degree(adjacency: Adjacency, hop: int, row: int) -> int:
 @inlined
 def is_changed(adjacency: Adjacency, hop: int, row: int) -> bool:
     """Whether the walked edges of `row` differ from when the graph was built."""
-    at = adjacency.patch_first_row[2 * hop] + row
-    return bool(at < adjacency.patch_first_row[2 * hop + 1] and adjacency.patch_slots[at] >= 0)
+    return patch_slot(adjacency, 2 * hop, row) >= 0
 
 
-def as_built(adjacency: Adjacency) -> Adjacency:
-    """The edges as they were when the graph was built."""
-    return adjacency._replace(patch_first_row=np.zeros_like(adjacency.patch_first_row))
+@inlined
+def row_version(adjacency: Adjacency, hop: int, row: int) -> int:
+    """0 for a row as it was built. Otherwise a number that, in this process, no other state of the row has."""
+    slot = patch_slot(adjacency, 2 * hop, row)
+    return int(adjacency.patch_bounds[slot, VERSION]) if slot >= 0 else 0
 
 
 @kernel
@@ -89,40 +76,39 @@ def linked(adjacency: Adjacency, hop: int, row: int) -> Ints:
     return np.concatenate((lane_row(adjacency, 2 * hop, row)[0], lane_row(adjacency, 2 * hop + 1, row)[0]))
 
 
-@kernel
-def lane_sizes(adjacency: Adjacency, lane: int, rows: Ints) -> Ints:
-    sizes = np.empty(len(rows), np.int32)
-    for at in range(len(rows)):
-        sizes[at] = len(lane_row(adjacency, lane, rows[at])[0])
-    return sizes
-
-
 def lane_edges(adjacency: Adjacency, lane: int, rows: Ints) -> EdgeList:
     """The edges of `rows`, row after row."""
-    sources = np.repeat(rows, lane_sizes(adjacency, lane, rows))
-    edges = EdgeList(sources, np.empty_like(sources), np.empty(len(sources), np.float32))
-    _gather(adjacency, lane, rows, edges.targets, edges.weights)
-    return edges
+    return EdgeList(*lane_entries(adjacency, lane, rows))
 
 
-@kernel
-def _gather(adjacency: Adjacency, lane: int, rows: Ints, targets: Ints, weights: Floats) -> None:
-    filled = 0
-    for row in rows:
-        row_targets, row_weights = lane_row(adjacency, lane, row)
-        for at in range(len(row_targets)):
-            targets[filled + at], weights[filled + at] = row_targets[at], row_weights[at]
-        filled += len(row_targets)
+def build_adjacency(schema: Schema, edges: Mapping[Relation, EdgeList]) -> Adjacency:
+    """From each relation's edges, which are given once each and in any order."""
+
+    def lanes() -> Iterator[EdgeList]:
+        for relation in schema.relations:
+            forth = edges.get(relation, NO_EDGES)
+            back = NO_EDGES if relation.mutual else forth.reversed()
+            if relation.mutual:
+                forth = EdgeList.joined([forth, forth.where(forth.sources != forth.targets).reversed()])
+            for each in (forth, back):
+                order, is_walked = pair_order(each.sources, each.targets), relation.walks(each.weights)
+                parts = (order, NO_ROWS) if is_walked.all() else (order[is_walked[order]], order[~is_walked[order]])
+                yield from map(each.where, parts)
+
+    return Lanes.from_entries(lanes(), sum(2 * len(each.sources) for each in edges.values()), np.float32)
 
 
 def pair_order(sources: Ints, targets: Ints) -> Ints:
-    """The stable order by source and then target, in time linear in the pairs and in the largest row."""
-    by_target = _counting_order(targets, np.arange(len(targets), dtype=np.int32))
-    return _counting_order(sources[by_target], by_target)
+    """The stable order by source and then target. For many pairs, its time is linear in them and in the largest row."""
+    if len(sources) < _FEW_PAIRS:
+        return np.lexsort((targets, sources)).astype(np.int32)
+    by_target = counting_order(targets, np.arange(len(targets), dtype=np.int32))
+    return counting_order(sources[by_target], by_target)
 
 
 @kernel
-def _counting_order(keys: Ints, positions: Ints) -> Ints:
+def counting_order(keys: Ints, positions: Ints) -> Ints:
+    """`positions`, in the stable order of their `keys`."""
     largest = 0
     for key in keys:
         largest = max(largest, key)
@@ -144,10 +130,3 @@ def last_of_each_pair(edges: EdgeList) -> EdgeList:
     is_last = np.ones(len(edges.sources), np.bool_)
     is_last[:-1] = (np.diff(edges.sources) != 0) | (np.diff(edges.targets) != 0)
     return edges if is_last.all() else edges.where(is_last)
-
-
-def offsets_of(sizes: Sequence[int] | Ints | Longs) -> Longs:
-    """Where each of several runs starts, and where the last one ends."""
-    offsets = np.zeros(len(sizes) + 1, np.int64)
-    np.cumsum(sizes, out=offsets[1:])
-    return offsets

@@ -1,158 +1,233 @@
-"""Apply fresh changes to a built graph without building it again. Rows and hops keep their numbers."""
+"""Apply fresh changes to a built graph without building it again. Rows and hops keep their numbers.
 
+The result depends on the built graph and on the changes, and not on how these were split into batches.
+"""
+
+import weakref
 from collections import defaultdict
-from dataclasses import replace
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
 
-from hinsight_core.arrays import NO_ROWS, Floats, Ints, Longs
-from hinsight_core.compiled import kernel
-from hinsight_core.graph.adjacency import (
-    NO_EDGES,
-    Adjacency,
-    EdgeList,
-    lane_row,
-    lane_sizes,
-    last_of_each_pair,
-    offsets_of,
-)
-from hinsight_core.graph.graph import Graph, by_hop
-from hinsight_core.graph.netting import DELETED, NetEffect, net_effect
+from hinsight_core.arrays import NO_ROWS, Bools, Ints
+from hinsight_core.graph import node_patching
+from hinsight_core.graph.adjacency import Adjacency
+from hinsight_core.graph.changes import NO_TIME
+from hinsight_core.graph.edge_patching import CLEARINGS, OLD_EDGES, from_both_ends, relation_edits
+from hinsight_core.graph.edge_writes import DELETED, NO_EXPIRIES, NO_WRITES, Writes
+from hinsight_core.graph.graph import Drift, Graph
+from hinsight_core.graph.lane_editing import Buffers, Edits, edit_lanes
+from hinsight_core.graph.lanes import lane_sizes
+from hinsight_core.graph.latest import Latest
+from hinsight_core.graph.net_changes import NetChanges, net_changes
+from hinsight_core.graph.node_patching import Numbering
 from hinsight_core.graph.nodes import Nodes
 from hinsight_core.graph.schema import Schema
 
-
-def patch_graph(graph: Graph, schema: Schema, table: pa.Table) -> Graph:
-    """`graph` after the changes in `table`, whose types `schema` declares. `graph` itself stays as it is."""
-    graph = _with_types(graph, schema)
-    effect = net_effect(graph.schema, table)
-    ids: list[str] = effect.ids.to_pylist()
-
-    edits: dict[int, list[EdgeList]] = defaultdict(list)
-    for hop, rows in _cleared_rows(graph, effect, ids):
-        gone = graph.hop_edges(hop, rows)
-        gone.weights.fill(DELETED)
-        edits[hop].append(gone)
-        edits[graph.schema.hops[hop].reverse].append(gone.reversed())
-
-    nodes = {name: _patch_nodes(each, name, effect, ids) for name, each in graph.nodes.items()}
-    for relation, edges in effect.edges.items():
-        sources = _rows(nodes[relation.source_type], edges.sources, ids)
-        targets = _rows(nodes[relation.target_type], edges.targets, ids)
-        known = EdgeList(sources, targets, edges.weights).where((sources >= 0) & (targets >= 0))
-        for hop, hop_edges in enumerate(by_hop(relation, known), 2 * graph.schema.positions[relation.key]):
-            edits[hop].append(hop_edges)
-    return Graph(graph.schema, nodes, _patch_adjacency(graph.adjacency, edits) if edits else graph.adjacency)
+# Degrees that nobody asks for are forgotten once this many rows have changed.
+_MOST_OUTDATED_DEGREES = 20_000
 
 
-def _with_types(graph: Graph, declared: Schema) -> Graph:
-    schema = graph.schema.extended(declared)
-    if schema is graph.schema:
-        return graph
-    nobody = Nodes.build(pa.array([], pa.string()))
-    more_lanes = (0, 4 * (len(schema.relations) - len(graph.schema.relations)))
-    adjacency = graph.adjacency._replace(
-        first_row=np.pad(graph.adjacency.first_row, more_lanes, mode="edge"),
-        patch_first_row=np.pad(graph.adjacency.patch_first_row, more_lanes, mode="edge"),
+@dataclass(frozen=True)
+class PatchedGraph(Graph):
+    built: Graph
+    declared: Schema
+    previous: "weakref.ref[Graph]"
+    touched: dict[str, Ints]
+    net_changes: dict[int, tuple[int, int]]  # By relation, how many edges and events differ from the built ones.
+    oldest: dict[int, int]  # By relation, a time that no event is before.
+    earlier_degrees: dict[int, tuple[Ints, Ints]]  # By hop, with the rows that have changed since.
+    # The right to append to what this graph shares with earlier ones. The first patch takes it, and others must copy.
+    buffers: list[tuple[Buffers | None, Buffers | None]] = field(repr=False)
+
+    def touched_since(self, previous: Graph) -> dict[str, Ints] | None:
+        return self.touched if previous is self.previous() else super().touched_since(previous)
+
+    def drift(self, ignored: Collection[str] = ()) -> Drift:
+        relations = self.schema.relations
+        changes = sum(max(each) for at, each in self.net_changes.items() if relations[at].edge_type not in ignored)
+        redeclared = any(relations[at].edge_type not in ignored for at in turned(self.schema, self.declared))
+        return Drift(changes, self.built.drift(ignored).size, redeclared)
+
+    def before(self, time: int) -> Graph:
+        return self.keeping({}).before(time)
+
+    def _count_degrees(self, hop: int) -> Ints:
+        if hop not in self.earlier_degrees:
+            return super()._count_degrees(hop)
+        degrees, changed = self.earlier_degrees[hop]
+        if (more := len(self.nodes[self.schema.hops[hop].source_type]) - len(degrees)) or len(changed):
+            degrees = np.concatenate([degrees, np.zeros(more, np.int32)])
+            degrees[changed] = lane_sizes(self.adjacency, 2 * hop, changed)
+        return degrees
+
+
+def turned(schema: Schema, declared: Schema) -> list[int]:
+    """The positions of the relations of `schema` that have another direction in `declared`."""
+    pairs = ((schema.positions.get(each.key), each.directed) for each in declared.relations)
+    return [at for at, directed in pairs if at is not None and schema.relations[at].directed != directed]
+
+
+def patch_graph(graph: Graph, declared: Schema, table: pa.Table) -> Graph:
+    """`graph` after the changes in `table`, whose types `declared` has. `graph` itself stays as it is."""
+    earlier = graph if isinstance(graph, PatchedGraph) else None
+    schema = graph.schema if earlier and earlier.declared == declared else _redeclared(graph.schema, declared)
+    nodes, buffers = _take_over(graph, schema)
+    net = net_changes(schema, table, introductions=True)
+
+    touched: dict[str, list[Ints]] = defaultdict(list)
+    numberings = {}
+    for name, mentioned in _mentions(net, schema, schema is not graph.schema).items():
+        grown, numberings[name] = node_patching.number(nodes[name], name, net, mentioned)
+        touched[name].append(np.arange(len(nodes[name]), len(grown), dtype=np.int32))
+        nodes[name], rows = node_patching.describe(grown, name, schema.attributes_of(name), net, numberings[name])
+        touched[name].append(rows)
+
+    lanes = graph.adjacency, graph.timelines
+    if len(schema.relations) > len(graph.schema.relations):
+        lanes = lanes[0].with_lanes(4 * len(schema.relations)), lanes[1].with_lanes(4 * len(schema.relations))
+    old = Graph(schema, nodes, *lanes)
+    counts, oldest = (dict(earlier.net_changes), dict(earlier.oldest)) if earlier else ({}, {})
+    latest = graph._latest.copy()
+    edge_edits: dict[int, Edits] = {}
+    event_edits: dict[int, Edits] = {}
+    for at, writes in _writes(old, graph.schema, net, numberings):
+        relation = schema.relations[at]
+        edits = relation_edits(old, at, writes, net.expiries.get(relation, NO_EXPIRIES), oldest.get(at, NO_TIME))
+        edge_edits.update(from_both_ends(relation, edits.edges, by_value=False))
+        event_edits.update(from_both_ends(relation, edits.events, by_value=True))
+        edges, events = counts.get(at, (0, 0))
+        counts[at], oldest[at] = (edges + edits.net_changes[0], events + edits.net_changes[1]), edits.oldest
+        for each in (*edits.edges.values(), *edits.events.values()):
+            touched[relation.source_type].append(each.rows)
+            touched[relation.target_type].append(each.targets)
+        if 4 * at in edits.events:
+            _follow_latest(latest, at, edits.events[4 * at])
+
+    adjacency, edge_buffers = edit_lanes(old.adjacency, buffers[0], edge_edits, by_value=False)
+    timelines, event_buffers = edit_lanes(old.timelines, buffers[1], event_edits, by_value=True)
+    touched_rows = {name: rows for name, parts in touched.items() if len(rows := np.unique(np.concatenate(parts)))}
+    for name, rows in touched_rows.items():
+        if len(added := rows[rows >= nodes[name].built]):
+            nodes[name] = node_patching.with_presence(nodes[name], added, _have_edges(schema, adjacency, name, added))
+    patched = PatchedGraph(
+        schema,
+        nodes,
+        adjacency,
+        timelines,
+        built=earlier.built if earlier else graph,
+        declared=declared,
+        previous=weakref.ref(graph),
+        touched=touched_rows,
+        net_changes=counts,
+        oldest=oldest,
+        earlier_degrees=dict(_earlier_degrees(graph, edge_edits)),
+        buffers=[(edge_buffers, event_buffers)],
     )
-    return Graph(schema, {name: graph.nodes.get(name, nobody) for name in schema.node_types}, adjacency)
+    patched._latest.update(latest)
+    return patched
 
 
-def _rows(nodes: Nodes, codes: Ints, ids: list[str]) -> Ints:
-    """The row of each node, or -1."""
-    distinct, places = np.unique(codes, return_inverse=True)
-    return np.array([nodes.row(ids[code]) for code in distinct.tolist()], np.int32)[places]
+def _redeclared(schema: Schema, declared: Schema) -> Schema:
+    """`schema` with the new types and meanings. A relation keeps its ends and direction, which its hops depend on."""
+    extended = schema.extended(declared)
+    relations = list(extended.relations)
+    for relation in declared.relations:
+        known = relations[at := extended.positions[relation.key]]
+        relations[at] = replace(
+            relation, source_type=known.source_type, target_type=known.target_type, directed=known.directed
+        )
+    attributes = {each.key: each for each in (*extended.attributes, *declared.attributes)}
+    new = Schema(extended.node_types, tuple(relations), tuple(attributes.values()))
+    return schema if new == schema else new
 
 
-def _known_rows(nodes: Nodes, codes: Ints, ids: list[str]) -> Ints:
-    rows = _rows(nodes, codes, ids)
-    return rows[rows >= 0]
+def _take_over(graph: Graph, schema: Schema) -> tuple[dict[str, Nodes], tuple[Buffers | None, Buffers | None]]:
+    """The nodes of every type and the buffers of the lanes, in a state that may be appended to."""
+    nodes = dict(graph.nodes)
+    try:
+        buffers = graph.buffers.pop() if isinstance(graph, PatchedGraph) else None
+    except IndexError:
+        buffers = None
+    if buffers is None:
+        nodes = {name: node_patching.forked(each) for name, each in nodes.items()}
+    nodes |= {name: Nodes.build(pa.array([], pa.string())) for name in schema.node_types if name not in nodes}
+    return nodes, buffers or (None, None)
 
 
-def _cleared_rows(graph: Graph, effect: NetEffect, ids: list[str]) -> list[tuple[int, Ints | None]]:
-    """The hops that lose edges wholesale, each with the rows that lose theirs, or None for all."""
+def _mentions(net: NetChanges, schema: Schema, is_redeclared: bool) -> dict[str, list[Ints]]:
+    """The node types that may change, each with the nodes that deletions and clearings name."""
+    types = (*net.introduced, *net.erased, *(owner for owner, _ in net.cleared_attributes))
+    mentions: dict[str, list[Ints]] = defaultdict(
+        list, {name: [] for name in (schema.node_types if is_redeclared else types)}
+    )
+    for relation, writes in net.writes.items():
+        is_deletion = np.isnan(writes.weights)
+        mentions[relation.source_type].append(writes.sources[is_deletion])
+        mentions[relation.target_type].append(writes.targets[is_deletion])
+    for (_, node_type), cleared in net.cleared_sources.items():
+        mentions[node_type].append(cleared.nodes)
+    return mentions
+
+
+def _writes(
+    graph: Graph, before: Schema, net: NetChanges, numberings: dict[str, Numbering]
+) -> Iterator[tuple[int, Writes]]:
+    """By relation and in rows: the edges that change meaning, those that are cleared, and the fresh writes."""
     schema = graph.schema
-    cleared: list[tuple[int, Ints | None]] = [
-        (2 * schema.positions[each.key], None) for each in effect.cleared_relations
-    ]
-    for (relation, node_type), codes in effect.cleared_sources.items():
+    parts: dict[int, list[Writes]] = {schema.positions[each.key]: [NO_WRITES] for each in net.expiries}
+    for at, relation in enumerate(before.relations if before is not schema else ()):
+        if relation != schema.relations[at]:
+            edges = graph.edges(relation)
+            moved = edges.where(relation.walks(edges.weights) != schema.relations[at].walks(edges.weights))
+            parts.setdefault(at, []).append(Writes.at(OLD_EDGES, *moved))
+    for hop, rows in _cleared_rows(schema, net, numberings):
+        if len((edges := graph.hop_edges(hop, rows)).sources):
+            ends = edges.reversed() if hop % 2 else edges
+            parts.setdefault(hop // 2, []).append(Writes.at(CLEARINGS, ends.sources, ends.targets, DELETED))
+    for relation, writes in net.writes.items():
+        sources = numberings[relation.source_type].rows(writes.sources)
+        targets = numberings[relation.target_type].rows(writes.targets)
+        known = writes._replace(sources=sources, targets=targets).where((sources >= 0) & (targets >= 0))
+        parts.setdefault(schema.positions[relation.key], []).append(known)
+    for at, each in parts.items():
+        yield at, Writes.in_order(each).lower_first() if schema.relations[at].mutual else Writes.in_order(each)
+
+
+def _cleared_rows(
+    schema: Schema, net: NetChanges, numberings: dict[str, Numbering]
+) -> Iterator[tuple[int, Ints | None]]:
+    """The hops that lose edges wholesale, each with the rows that lose theirs, or None for all."""
+    yield from ((2 * schema.positions[relation.key], None) for relation in net.cleared_relations)
+    for (relation, node_type), cleared in net.cleared_sources.items():
         hop = 2 * schema.positions[relation.key] + (node_type != relation.source_type)
-        cleared.append((hop, _known_rows(graph.nodes[node_type], codes, ids)))
-    for node_type, codes in effect.erased.items():
-        rows = _known_rows(graph.nodes[node_type], codes, ids)
-        cleared += [(hop.number, rows) for hop in schema.hops_from[node_type]]
-    return cleared
+        yield hop, numberings[node_type].known_rows(cleared.nodes)
+    for node_type, erased in net.erased.items():
+        rows = numberings[node_type].known_rows(erased.nodes)
+        yield from ((hop.number, rows) for hop in schema.hops_from[node_type])
 
 
-def _patch_nodes(nodes: Nodes, node_type: str, effect: NetEffect, ids: list[str]) -> Nodes:
-    if node_type in effect.erased:
-        erased = np.union1d(nodes.erased, _known_rows(nodes, effect.erased[node_type], ids))
-        nodes = replace(nodes, erased=erased)
-
-    named_codes, names = effect.names.get(node_type, (NO_ROWS, pa.array([], pa.string())))
-    new_names = dict(zip(named_codes.tolist(), names.to_pylist(), strict=True))
-    mentioned = {code for code, name in new_names.items() if name}
-    for relation, edges in effect.edges.items():
-        for end_type, ends in ((relation.source_type, edges.sources), (relation.target_type, edges.targets)):
-            if end_type == node_type:
-                mentioned.update(ends[edges.weights != DELETED].tolist())
-    if new_ids := sorted(ids[code] for code in mentioned if nodes.row(ids[code]) < 0):
-        new_rows = {node_id: row for row, node_id in enumerate(new_ids, len(nodes))}
-        nodes = replace(nodes, added_ids=(*nodes.added_ids, *new_ids), added_rows=nodes.added_rows | new_rows)
-
-    if new_names:
-        by_row = {row: name for code, name in new_names.items() if (row := nodes.row(ids[code])) >= 0}
-        nodes = replace(nodes, changed_names=nodes.changed_names | by_row)
-    return nodes
+def _follow_latest(latest: dict[int, Latest], position: int, edits: Edits) -> None:
+    if position in latest and (edited := latest.pop(position).edited(edits)) is not None:
+        latest[position] = edited
 
 
-def _patch_adjacency(old: Adjacency, edits: dict[int, list[EdgeList]]) -> Adjacency:
-    plans = []
-    for hop in range(len(old.first_row) // 2):
-        edges = last_of_each_pair(EdgeList.joined(edits[hop])) if hop in edits else NO_EDGES
-        # An edge lives in the lane that its weight puts it in, and is deleted from the other.
-        for lane, belongs in ((2 * hop, edges.weights > 0), (2 * hop + 1, edges.weights == 0)):
-            lane_edits = edges._replace(weights=np.where(belongs, edges.weights, DELETED))
-            lane_edits = lane_edits.where(belongs | (lane_sizes(old, lane, edges.sources) > 0))
-            is_patched = old.patch_slots[old.patch_first_row[lane] : old.patch_first_row[lane + 1]] >= 0
-            is_patched = np.pad(is_patched, (0, max(0, lane_edits.sources.max(initial=-1) + 1 - len(is_patched))))
-            is_patched[lane_edits.sources] = True
-            plans.append((np.flatnonzero(is_patched).astype(np.int32), len(is_patched), lane_edits))
-
-    first_row = offsets_of([row_count for _, row_count, _ in plans])
-    first_slot = offsets_of([len(rows) for rows, _, _ in plans])
-    room = sum(int(lane_sizes(old, lane, rows).sum()) + len(new.sources) for lane, (rows, _, new) in enumerate(plans))
-    slots, starts = np.full(first_row[-1], -1, np.int32), np.zeros(first_slot[-1] + 1, np.int64)
-    targets, weights = np.empty(room, np.int32), np.empty(room, np.float32)
-    for lane, (rows, _, lane_edits) in enumerate(plans):
-        slots[first_row[lane] + rows] = np.arange(first_slot[lane], first_slot[lane + 1])
-        _merge_rows(old, lane, rows, lane_edits, starts[first_slot[lane] :], targets, weights)
-    return old._replace(
-        patch_first_row=first_row, patch_slots=slots, patch_starts=starts, patch_targets=targets, patch_weights=weights
-    )
+def _have_edges(schema: Schema, adjacency: Adjacency, node_type: str, rows: Ints) -> Bools:
+    found = np.zeros(len(rows), np.bool_)
+    for lane in (2 * hop.number + side for side in (0, 1) for hop in schema.hops_from[node_type]):
+        if not adjacency.is_unused(lane):
+            found |= lane_sizes(adjacency, lane, rows) > 0
+            if found.all():
+                break
+    return found
 
 
-@kernel
-def _merge_rows(
-    old: Adjacency, lane: int, rows: Ints, edits: EdgeList, starts: Longs, targets: Ints, weights: Floats
-) -> None:
-    """Write each of the sorted `rows` with its sorted `edits` applied, from `starts[0]` on."""
-    filled, edit = starts[0], 0
-    for slot in range(len(rows)):
-        old_targets, old_weights = lane_row(old, lane, rows[slot])
-        at = 0
-        while edit < len(edits.sources) and edits.sources[edit] == rows[slot]:
-            while at < len(old_targets) and old_targets[at] <= edits.targets[edit]:
-                if old_targets[at] < edits.targets[edit]:
-                    targets[filled], weights[filled] = old_targets[at], old_weights[at]
-                    filled += 1
-                at += 1
-            if edits.weights[edit] >= 0:
-                targets[filled], weights[filled] = edits.targets[edit], edits.weights[edit]
-                filled += 1
-            edit += 1
-        for rest in range(at, len(old_targets)):
-            targets[filled], weights[filled] = old_targets[rest], old_weights[rest]
-            filled += 1
-        starts[slot + 1] = filled
+def _earlier_degrees(graph: Graph, edits: dict[int, Edits]) -> Iterator[tuple[int, tuple[Ints, Ints]]]:
+    known = dict(graph.earlier_degrees) if isinstance(graph, PatchedGraph) else {}
+    known |= {hop: (degrees, NO_ROWS) for hop, degrees in graph._degrees.copy().items()}
+    for hop, (degrees, changed) in known.items():
+        changed = np.concatenate([changed, edits[2 * hop].rows]) if 2 * hop in edits else changed
+        if len(changed) <= _MOST_OUTDATED_DEGREES:
+            yield hop, (degrees, changed)

@@ -1,15 +1,18 @@
 """Many strings in two flat arrays, so that they can be mapped from a file and shared."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from hinsight_core.arrays import Bytes, Ints, Longs
-from hinsight_core.compiled import kernel
+from hinsight_core.arrays import Bytes, Ints, Longs, stored
+from hinsight_core.compiled import inlined, kernel
 
 
+@stored("graph.texts", "offsets utf8")
 @dataclass(frozen=True)
 class Texts:
     offsets: Longs
@@ -17,7 +20,7 @@ class Texts:
 
     @staticmethod
     def from_arrow(strings: pa.Array) -> "Texts":
-        _, offsets, utf8 = (strings := strings.cast(pa.large_string())).buffers()
+        _, offsets, utf8 = (strings := strings.cast(pa.large_binary())).buffers()
         bounds = np.frombuffer(offsets, np.int64)[strings.offset : strings.offset + len(strings) + 1]
         return Texts(bounds - bounds[0], np.frombuffer(utf8, np.uint8)[bounds[0] : bounds[-1]].copy())
 
@@ -44,8 +47,77 @@ class Texts:
         return _search(self.offsets, self.utf8, text.encode("utf-8", "surrogatepass"))
 
 
+@stored("graph.vocabulary", "built added added_codes added_count")
+@dataclass(frozen=True)
+class Vocabulary:
+    """Numbered texts: the sorted ones that it was built with, and then those added since.
+
+    Successive versions share the added texts, and each reads only its first `added_count`.
+    """
+
+    built: Texts
+    added: Sequence[str] = ()
+    added_codes: Mapping[str, int] = field(default_factory=dict)
+    added_count: int = 0
+
+    @cached_property
+    def built_count(self) -> int:
+        return len(self.built)
+
+    def __len__(self) -> int:
+        return self.built_count + self.added_count
+
+    def __getitem__(self, code: int) -> str:
+        return self.built[code] if code < self.built_count else self.added[code - self.built_count]
+
+    def take(self, codes: Ints) -> list[str]:
+        return [self[code] for code in codes.tolist()] if self.added_count else self.built.take(codes)
+
+    def code(self, text: str) -> int:
+        """The highest code of `text`, or -1."""
+        code = self.added_codes.get(text, -1)
+        return code if 0 <= code < self.built_count + self.added_count else max(self.built.search(text), -1)
+
+    def codes(self, texts: pa.Array) -> Ints:
+        wanted = Texts.from_arrow(texts)
+        codes = _search_each(self.built.offsets, self.built.utf8, wanted.offsets, wanted.utf8)
+        if not self.added_count:
+            return codes
+        added = np.array([self.added_codes.get(text, -1) for text in texts.to_pylist()], np.int32)
+        return np.where((added >= 0) & (added < len(self)), added, codes)
+
+    def to_arrow(self) -> pa.Array:
+        built = self.built.to_arrow()
+        return pa.concat_arrays([built, pa.array(self.added[: self.added_count], built.type)]) if self.added else built
+
+    def forked(self) -> "Vocabulary":
+        """A copy that shares no added texts."""
+        added = list(self.added[: self.added_count])
+        return Vocabulary(
+            self.built, added, {text: code for code, text in enumerate(added, len(self.built))}, len(added)
+        )
+
+    def extended(self, texts: list[str]) -> "Vocabulary":
+        """With `texts` added. Only one version may be made from this one, unless it is forked first."""
+        if not texts:
+            return self
+        added: Any = self.added if self.added_count else []
+        codes: Any = self.added_codes if self.added_count else {}
+        added.extend(texts)
+        codes.update(zip(texts, range(len(self), len(self) + len(texts)), strict=True))
+        return Vocabulary(self.built, added, codes, len(added))
+
+
 @kernel
-def _search(offsets: Longs, utf8: Bytes, wanted: bytes) -> int:
+def _search_each(offsets: Longs, utf8: Bytes, wanted_offsets: Longs, wanted_utf8: Bytes) -> Ints:
+    rows = np.empty(len(wanted_offsets) - 1, np.int32)
+    for at in range(len(rows)):
+        rows[at] = max(_search(offsets, utf8, wanted_utf8[wanted_offsets[at] : wanted_offsets[at + 1]]), -1)
+    return rows
+
+
+@inlined
+def _search(offsets: Longs, utf8: Bytes, wanted: bytes | Bytes) -> int:
     low, high = 0, len(offsets) - 1
     while low < high:
         middle = (low + high) // 2

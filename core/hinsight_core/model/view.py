@@ -36,7 +36,7 @@ class View:
             self.link_queries = LinkQueries(model.links, graph, vectors, self.prep_queries)
 
     def patched(self, schema: Schema, changes: pa.Table) -> "View":
-        return View(self.model, patch_graph(self.graph, schema, changes), self) if len(changes) else self
+        return View(self.model, patch_graph(self.graph, schema, changes), self)
 
     @property
     def hin2vec(self) -> VectorQueries:

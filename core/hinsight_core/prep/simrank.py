@@ -11,7 +11,7 @@ import numpy as np
 
 from hinsight_core.arrays import Doubles, Ints, Longs
 from hinsight_core.compiled import inlined, kernel
-from hinsight_core.graph.adjacency import Adjacency, walked
+from hinsight_core.graph.adjacency import Adjacency, as_built, walked
 from hinsight_core.graph.counting import Routes
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.metapath import MetaPath

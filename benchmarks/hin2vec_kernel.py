@@ -20,8 +20,8 @@ from hinsight_core.graph.graph import Graph
 from hinsight_core.hin2vec.config import Hin2VecConfig
 from hinsight_core.hin2vec.network import Network, build_network
 from hinsight_core.hin2vec.sampling import Walker
-from hinsight_core.hin2vec.simd import aligned_rows
 from hinsight_core.hin2vec.training import Descent
+from hinsight_core.intrinsics.simd import aligned_rows
 from hinsight_core.progress import finish
 
 CONFIG = Hin2VecConfig(walk_length=128)

@@ -14,8 +14,8 @@ from hinsight_core.hin2vec.descent import STEADY_PACE, STEADY_PATIENCE, Learner,
 from hinsight_core.hin2vec.network import build_network
 from hinsight_core.hin2vec.paths import SKIPPED, frequent_paths, given_paths
 from hinsight_core.hin2vec.sampling import ANCHOR, PATH, TARGET, Sampler, Walker
-from hinsight_core.hin2vec.simd import aligned_rows
 from hinsight_core.hin2vec.spectrum import spectral_start
+from hinsight_core.intrinsics.simd import aligned_rows
 from hinsight_core.progress import finish
 from tests.graphs import graph_of, planted_edges, small_graphs
 
@@ -38,6 +38,7 @@ OPTIONS = [
     {"cycles": "keep"},
     {"offset": False},
     {"max_hops": 1},
+    {"regularization": 0.5},
 ]
 
 
@@ -76,6 +77,8 @@ def test_a_step_follows_the_gradient(options):
         expected, expected_weights = vectors.astype(float), weights.astype(float)
         expected[sample[ANCHOR], :size] += rate * errors @ ys * gate
         np.add.at(expected[:, :size], rows, rate * np.outer(errors, x * gate))
+        expected[sample[[ANCHOR]], :size] -= rate * config.regularization * gate * x
+        expected[sample[[TARGET]], :size] -= rate * config.regularization * gate * ys[0]
         gate_rate = STEADY_PACE * size / (STEADY_PATIENCE + 900) if config.steady_gates else rate
         expected_weights[sample[PATH]] += gate_rate * errors @ ys * x * expit(w) * expit(-w)
 
@@ -126,7 +129,7 @@ def test_weights_compare_only_within_an_edge_type():
 @given(small_graphs(), st.sampled_from(["drop", "keep"]), st.integers(1, 4), st.booleans())
 def test_positives_are_the_stretches_of_the_walks(graph, cycles, max_hops, is_given):
     assume(len(network_of(graph).edges))
-    config = Hin2VecConfig(cycles=cycles, max_hops=max_hops)
+    config = Hin2VecConfig(cycles=cycles, max_hops=max_hops, path_shares=[1])
     wanted = sampled(graph, config)[2].paths[::3] if is_given else None
     _, (nodes, hops), table, samples = sampled(graph, config, paths=wanted)
     stretches = Counter(
@@ -140,14 +143,22 @@ def test_positives_are_the_stretches_of_the_walks(graph, cycles, max_hops, is_gi
     assert Counter((table.paths[path], x, y) for path, x, y in samples[:, : TARGET + 1]) == stretches
 
 
+def test_paths_are_sampled_in_the_shares_of_their_lengths():
+    _, walks, table, samples = sampled(SHOP, Hin2VecConfig(cycles="keep", path_shares=[0.25, 0.5, 0.1]), 1000)
+    counts = np.bincount(np.array([len(path) for path in table.paths])[samples[:, PATH]])[1:]
+    assert_allclose(counts / [walks.hops[reach:].size for reach in range(4)], [0.5, 1, 0.2, 0.2], rtol=0.1)
+
+
+@pytest.mark.parametrize("power", [0, 0.75])
 @pytest.mark.parametrize("negative_types", ["same", "any"])
-def test_negatives_are_drawn_by_degree_from_the_right_types(negative_types):
-    network, _, _, samples = sampled(SHOP, Hin2VecConfig(negative_types=negative_types), walks_per_node=300)
+def test_negatives_are_drawn_by_degree_from_the_right_types(negative_types, power):
+    config = Hin2VecConfig(negative_types=negative_types, negative_power=power)
+    network, _, _, samples = sampled(SHOP, config, walks_per_node=600)
     items = np.arange(*network.first_node[1:3])
     samples = samples[np.isin(samples[:, TARGET], items)]
     negatives = samples[:, TARGET + 1 :]
     assert not ((negatives == samples[:, [ANCHOR]]) | (negatives == samples[:, [TARGET]])).any()
-    chances = network.degrees**0.75 * (np.isin(np.arange(len(network.degrees)), items) | (negative_types == "any"))
+    chances = network.degrees**power * (np.isin(np.arange(len(network.degrees)), items) | (negative_types == "any"))
     counts = np.bincount(negatives[negatives != SKIPPED], minlength=len(chances))
     assert_allclose(counts / counts.sum(), chances / chances.sum(), rtol=0.2)
 
@@ -155,7 +166,7 @@ def test_negatives_are_drawn_by_degree_from_the_right_types(negative_types):
 @pytest.mark.parametrize("replace", ["y", "either"])
 @pytest.mark.parametrize("filter_hops", [0, 1, 2])
 def test_the_filter_drops_just_the_negatives_that_the_metapath_joins(filter_hops, replace):
-    options = {"matrices": "separate", "replace": replace}
+    options = {"matrices": "separate", "replace": replace, "path_shares": [1]}
     network, _, table, unfiltered = sampled(SHOP, Hin2VecConfig(**options))
     count = len(network.degrees)
     steps = np.zeros((len(network.typical_weights), count, count))

@@ -41,6 +41,10 @@ def nearest(space, graph, reference, node_type=None, size=5, metapath=None):
     return dict(zip(graph.nodes[node_type].ids(ranked.rows), ranked.scores, strict=True))
 
 
+def rows(*values):
+    return np.array(values, np.int32)
+
+
 def vector(space, graph, reference):
     node = graph.node(reference)
     return VectorQueries(space, graph).vectors.of(node.type, np.array([node.row], np.int32))[0]
@@ -69,7 +73,7 @@ def test_new_and_newly_linked_nodes_are_inferred_and_found(space):
     assert [origin(space, view, node) for node in ("user:new", "item:lone", "item:2")] == ["inferred"] * 2 + ["trained"]
     assert_array_equal(vector(space, view, "item:2"), vector(space, SHOP, "item:2"))
     assert {int(user) % 4 for user in nearest(space, view, "user:new")} == {2}
-    assert nearest(space, view, "item:2", "user", size=1) == {"new": pytest.approx(1)}
+    assert nearest(space, view, "item:2", "user", size=1) == {"new": pytest.approx(1, abs=0.1)}
     assert len(nearest(space, view, "item:3", size=1000)) == 60
 
 
@@ -94,7 +98,7 @@ def test_filters_apply_to_inferred_nodes(space):
 
 def test_the_next_view_is_ready_for_what_the_last_was_asked(space):
     crowd = patched(SHOP, [(f"user:new{at}", "bought", f"item:{at % 60}") for at in range(3000)])
-    queries, question = VectorQueries(space, crowd), (crowd.node("brand:1"), "user", Selection(1))
+    queries, question = VectorQueries(space, crowd), (crowd.node("brand:1"), "user", Selection(10, allowed=rows(3120)))
     queries.neighbors(*question)
     later = patched(crowd, [("user:last", "bought", "item:last"), ("item:last", "made_by", "brand:1")])
     ranked = VectorQueries(space, later, queries).neighbors(*question)
@@ -109,7 +113,9 @@ def test_a_metapath_ranks_by_the_models_probability_also_after_rotation(space, o
     weights = embedding.path_vectors[embedding.paths.index(path.numbers)]
     gate = expit(weights) if "gate" in options else weights > 0
     ends = (embedding.end_vectors if "matrices" in options else embedding.vectors)[embedding.span("item")]
-    expected = expit(ends @ (vector(plain, SHOP, "user:1") * gate) - np.log(5) * ("offset" not in options))
+    degrees = SHOP.degrees(path.hops[0].reverse)
+    correction = 0.75 * np.log((degrees + 1) / (degrees.mean() + 1)) - np.log(5) * ("offset" not in options)
+    expected = expit(ends @ (vector(plain, SHOP, "user:1") * gate) + correction)
     for each in (plain, fitted(SHOP, 1, (space, SHOP), **options)):
         found = nearest(each, SHOP, "user:1", "item", 1000, "user-item")
         assert_allclose(list(found.values()), [expected[SHOP.nodes["item"].row(item)] for item in found], atol=1e-4)

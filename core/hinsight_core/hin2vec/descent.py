@@ -9,7 +9,8 @@ from hinsight_core.compiled import inlined, kernel
 from hinsight_core.hin2vec.config import Hin2VecConfig
 from hinsight_core.hin2vec.paths import SKIPPED
 from hinsight_core.hin2vec.sampling import ANCHOR, PATH, TARGET
-from hinsight_core.hin2vec.simd import (
+from hinsight_core.intrinsics.prefetching import prefetch_to_write
+from hinsight_core.intrinsics.simd import (
     BLOCK,
     LINE,
     aligned_rows,
@@ -20,7 +21,6 @@ from hinsight_core.hin2vec.simd import (
     store,
     total,
 )
-from hinsight_core.prefetching import prefetch_to_write
 
 # Steady gates learn from one sample in STRIDE. A gate's rate is PACE * dimensions / (PATIENCE + its steps so far), so
 # it settles alike on small and large graphs, and for rare and frequent meta-paths.
@@ -39,6 +39,7 @@ class Rule(NamedTuple):
     """How the model scores a pair, and how its gates learn."""
 
     offset: float
+    regularization: float
     binary: bool
     gate_stride: int
     gate_pace: float  # 0 if gates learn at the rate of the node vectors.
@@ -46,7 +47,7 @@ class Rule(NamedTuple):
     @staticmethod
     def of(config: Hin2VecConfig) -> "Rule":
         pace = (STEADY_STRIDE, STEADY_PACE * config.dimensions) if config.steady_gates else (1, 0.0)
-        return Rule(config.logit_offset, config.gate == "step", *pace)
+        return Rule(config.logit_offset, config.regularization, config.gate == "step", *pace)
 
 
 def gates_of(path_vectors: Floats, binary: bool) -> Floats:
@@ -94,16 +95,17 @@ def _descend(
 ) -> float:
     """Take a step on each sample. Returns the summed loss of those that the gates learn from."""
     width, columns = vectors.shape[1], samples.shape[1]
-    offset = np.float32(rule.offset)
+    offset, shrinking = np.float32(rule.offset), spread(-rate * np.float32(rule.regularization))
     rows, steps = np.empty(columns, np.int64), np.empty(columns, np.float32)  # Of the target and its kept negatives.
     gated, gradient = 0, 1  # The rows of `scratch`.
     loss, until_gates = 0.0, 0
     for at in range(len(samples)):
         if at + _AHEAD < len(samples):
-            # Two rows are new to the cache: the target, and the one negative that the sample before did not have.
+            # Of the negatives, only the one that the sample before did not have is new to the cache.
             fresh = samples[at + _AHEAD, TARGET + 1]
             for line in range(width // LINE):
                 prefetch_to_write(vectors, samples[at + _AHEAD, TARGET] * width + line * LINE)
+                prefetch_to_write(vectors, samples[at + _AHEAD, ANCHOR] * width + line * LINE)
                 prefetch_to_write(vectors, max(fresh, 0) * width + line * LINE)
 
         path, anchor = samples[at, PATH], samples[at, ANCHOR]
@@ -124,13 +126,17 @@ def _descend(
 
         for block in range(width // BLOCK):
             first = block * BLOCK
-            gated_anchor, pull = load(scratch, gated, first), spread(0)
-            for place in range(kept):
+            gated_anchor, gate = load(scratch, gated, first), load(gates, path, first)
+            # Regularization passes through the gate too, or it would wear away what a closed one does not renew.
+            step, target = spread(steps[0]), load(vectors, rows[0], first)
+            pull, shrunk = multiply(step, target), multiply_add(multiply(shrinking, target), gate, target)
+            store(vectors, rows[0], first, multiply_add(step, gated_anchor, shrunk))
+            for place in range(np.uint64(1), kept):
                 step, other = spread(steps[place]), load(vectors, rows[place], first)
                 pull = multiply_add(step, other, pull)
                 store(vectors, rows[place], first, multiply_add(step, gated_anchor, other))
             before = load(vectors, anchor, first)
-            store(vectors, anchor, first, multiply_add(pull, load(gates, path, first), before))
+            store(vectors, anchor, first, multiply_add(multiply_add(shrinking, before, pull), gate, before))
             if until_gates == 0:
                 store(scratch, gradient, first, multiply(pull, before))
 

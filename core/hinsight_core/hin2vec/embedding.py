@@ -1,17 +1,19 @@
 """A trained HIN2Vec model."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from pydantic import BaseModel, Field
 
-from hinsight_core.arrays import Floats, Longs
+from hinsight_core.arrays import Floats, Int8s, Longs, stored
+from hinsight_core.content.mapping import ContentMap
 from hinsight_core.errors import InvalidInput, listing
 from hinsight_core.graph.metapath import MetaPath
 from hinsight_core.graph.schema import Schema
 from hinsight_core.hin2vec.config import Hin2VecConfig
 from hinsight_core.hin2vec.descent import gates_of
+from hinsight_core.matrix import Matrix, quantize
 
 _CLUSTERS = 6
 
@@ -23,13 +25,18 @@ class MetaPathVector(BaseModel, frozen=True):
     vector: list[float] = Field(description="Before the gate function: a step gate is open where this is positive.")
 
 
+@stored(
+    "hin2vec.embedding",
+    "config spans vectors lengths typical_lengths typical_weights paths path_vectors path_counts end_vectors rotation "
+    "scales has_popularity content",
+)
 @dataclass(frozen=True)
 class Embedding:
     """Nodes are numbered type after type. One that had no edge to learn from has a zero vector."""
 
     config: Hin2VecConfig
     spans: dict[str, tuple[int, int]]  # The first node of each type, and the one after its last.
-    vectors: Floats  # (nodes, d), as served.
+    vectors: Floats | Int8s  # (nodes, d), as served. Read them through `matrix`.
     lengths: Floats  # (nodes,)
     typical_lengths: dict[str, float]
     typical_weights: Floats  # (hops,): 0 for a hop that was not learned from.
@@ -38,6 +45,9 @@ class Embedding:
     path_counts: Longs  # (paths + 1,): positive samples.
     end_vectors: Floats | None = None  # (nodes, d): with separate matrices, those for a meta-path's last end.
     rotation: Floats | None = None  # (d, d): served vectors are those that the gates know, times this.
+    scales: Floats | None = None  # (nodes,): what 8-bit `vectors` are multiplied by.
+    has_popularity: bool = False  # Whether the last dimension, before the rotation, holds a node's degree.
+    content: ContentMap = field(default_factory=ContentMap)  # To vectors before the rotation.
 
     @property
     def dimensions(self) -> int:
@@ -46,6 +56,32 @@ class Embedding:
     def span(self, node_type: str) -> slice:
         """The nodes of a type: none, if it appeared after training."""
         return slice(*self.spans.get(node_type, (0, 0)))
+
+    def matrix(self, node_type: str | None = None, last_end: bool = False) -> Matrix:
+        """The vectors of a type, or of all. Those for a meta-path's last end differ only with separate matrices."""
+        key = node_type, last_end and self.end_vectors is not None
+        if key not in self._matrices:
+            span = slice(None) if node_type is None else self.span(node_type)
+            if last_end and self.end_vectors is not None:
+                self._matrices[key] = Matrix.of(self.end_vectors[span])
+            else:
+                scales = None if self.scales is None else self.scales[span]
+                self._matrices[key] = Matrix.of(self.vectors[span], self.lengths[span], scales)
+        return self._matrices[key]
+
+    @cached_property
+    def _matrices(self) -> dict[tuple[str | None, bool], Matrix]:
+        return {}
+
+    @cached_property
+    def popularity_axis(self) -> Floats:
+        """The unit vector along which served vectors hold their node's degree, or zeros."""
+        axes = np.eye(self.dimensions, dtype=np.float32) if self.rotation is None else self.rotation
+        return np.asarray(axes[-1] * self.has_popularity)
+
+    def quantized(self) -> "Embedding":
+        codes, scales, lengths = quantize(np.asarray(self.vectors, np.float32))
+        return replace(self, vectors=codes, scales=scales, lengths=lengths)
 
     def learned_from(self, hop: int) -> bool:
         return hop < len(self.typical_weights) and bool(self.typical_weights[hop] > 0)

@@ -31,7 +31,7 @@ def build_network(graph: Graph, hops: Collection[int], damp_weights: bool) -> Ne
         hop = schema.hops[number]
         start, end = adjacency.starts[adjacency.first_row[2 * number : 2 * number + 2]]
         if end > start:
-            weights = adjacency.weights[start:end]
+            weights = adjacency.values[start:end]
             typical = np.exp(np.log(weights).mean(dtype=float)) if damp_weights else weights.mean(dtype=float)
             typical_weights[[number, hop.reverse]] = weights[0] if weights.min() == weights.max() else typical
             sizes[first_of[hop.source_type] :][: len(graph.degrees(number))] += graph.degrees(number)

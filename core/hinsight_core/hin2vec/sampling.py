@@ -10,14 +10,13 @@ from hinsight_core.graph.schema import Schema
 from hinsight_core.hin2vec.config import Hin2VecConfig
 from hinsight_core.hin2vec.network import Network
 from hinsight_core.hin2vec.paths import SKIPPED, PathTable
-from hinsight_core.prefetching import prefetch
+from hinsight_core.intrinsics.prefetching import prefetch
 
 # The columns of a sample. The negatives follow TARGET, and each stands in for it.
 PATH, ANCHOR, TARGET = 0, 1, 2
 
 _ABREAST = 16  # Walks whose samples alternate. Their vectors stay in the cache from one position to the next.
 _CERTAIN = 2**31 - 1
-_NEGATIVE_POWER = 0.75
 
 
 class Walks(NamedTuple):
@@ -42,7 +41,7 @@ class Walker:
 
 
 class _Rules(NamedTuple):
-    longest: int
+    chances: Longs  # (longest,): of sampling a path of 1, 2... hops, out of 2**31.
     keep_cycles: bool
     replace_either: bool
     filter_hops: int
@@ -65,19 +64,20 @@ class Sampler:
         self._network, self._table, self._negatives = network, table, config.negatives
         shift = len(network.degrees) if config.matrices == "separate" else 0
         keep_cycles, replace_either = config.cycles == "keep", config.replace == "either"
-        self._rules = _Rules(table.longest, keep_cycles, replace_either, config.filter_hops, shift)
+        chances = (np.array(config.sampled_shares[: table.longest]) * 2**31).astype(np.int64)
+        self._rules = _Rules(chances, keep_cycles, replace_either, config.filter_hops, shift)
         by_type = config.negative_types == "same"
         first_node = network.first_node if by_type else network.first_node[[0, -1]]
         pool_after, reverse = np.zeros((2, len(network.typical_weights)), np.int32)
         for number, hop in schema.hops.items():
             pool_after[number] = schema.node_types.index(hop.target_type) if by_type else 0
             reverse[number] = hop.reverse
-        aliases = alias_tables(first_node, network.degrees ** np.float32(_NEGATIVE_POWER))
+        aliases = alias_tables(first_node, (network.degrees > 0) * network.degrees ** np.float32(config.negative_power))
         self._noise = _Noise(first_node, aliases, pool_after, reverse)
 
     def samples(self, walks: Walks, rng: np.random.Generator) -> Ints:
         """(samples, 3 + negatives): a meta-path's gate, and rows of the matrix of vectors."""
-        samples = np.empty((walks.hops.size * self._rules.longest, TARGET + 1 + self._negatives), np.int32)
+        samples = np.empty((walks.hops.size * self._table.longest, TARGET + 1 + self._negatives), np.int32)
         trie, gates = self._table.trie, self._table.gates
         count = _read(self._network, walks, trie, gates, self._noise, self._rules, samples, _seed(rng))
         return samples[:count]
@@ -176,7 +176,9 @@ def _read(
     count = 0
     for first_walk in range(0, nodes.shape[1], _ABREAST):
         for begin in range(len(hops)):
-            for end in range(begin + 1, min(begin + rules.longest, len(hops)) + 1):
+            for end in range(begin + 1, min(begin + len(rules.chances), len(hops)) + 1):
+                state, die, _ = _random(state)
+                is_sampled = die < rules.chances[end - begin - 1]
                 for walk in range(first_walk, min(first_walk + _ABREAST, nodes.shape[1])):
                     path = 0 if end == begin + 1 else paths[walk - first_walk]
                     if path == SKIPPED:
@@ -185,7 +187,7 @@ def _read(
                     for earlier in range(end if rules.keep_cycles else begin, end):
                         path = SKIPPED if nodes[earlier, walk] == nodes[end, walk] else path
                     paths[walk - first_walk] = path
-                    if path == SKIPPED or gates[path] == SKIPPED:
+                    if not is_sampled or path == SKIPPED or gates[path] == SKIPPED:
                         continue
 
                     anchor, target, anchor_shift = nodes[begin, walk], nodes[end, walk], 0

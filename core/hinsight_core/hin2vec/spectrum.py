@@ -10,8 +10,9 @@ from hinsight_core.arrays import Doubles, Floats, Ints, Longs
 from hinsight_core.compiled import kernel, map_in_threads
 from hinsight_core.hin2vec.config import SPARE_DIMENSIONS, SPECTRAL_PRODUCTS
 from hinsight_core.hin2vec.network import Network
-from hinsight_core.hin2vec.simd import BLOCK, aligned_rows, load, multiply, multiply_add, spread, store
-from hinsight_core.prefetching import prefetch_row
+from hinsight_core.intrinsics.prefetching import prefetch_row
+from hinsight_core.intrinsics.simd import BLOCK, aligned_rows, load, multiply, multiply_add, spread, store
+from hinsight_core.matrix import lengths_of
 from hinsight_core.progress import Progress, Training
 
 Result = TypeVar("Result")
@@ -49,7 +50,7 @@ def spectral_start(network: Network, dimensions: int, rng: np.random.Generator, 
     yield from space.each(lambda rows: np.matmul(space.basis[rows, :rank], projection, out=vectors[rows, : len(order)]))
     del space.basis
 
-    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    lengths = lengths_of(vectors)
     wanted = lengths**_LENGTH_POWER
     wanted = _MEAN_LENGTH * np.maximum(wanted / max(wanted[has_edge].mean(), 1e-20), _SHORTEST)
     vectors *= (wanted / np.maximum(lengths, 1e-20))[:, None]

@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from hinsight_core.arrays import Floats, Ints, Longs
 from hinsight_core.compiled import map_in_threads
+from hinsight_core.content.mapping import fit_content_map
 from hinsight_core.errors import TrainingFailed
 from hinsight_core.graph.graph import Graph
 from hinsight_core.hin2vec.config import Hin2VecConfig
@@ -17,8 +18,9 @@ from hinsight_core.hin2vec.embedding import Embedding
 from hinsight_core.hin2vec.network import Network, build_network
 from hinsight_core.hin2vec.paths import PathTable, frequent_paths, given_paths
 from hinsight_core.hin2vec.sampling import Sampler, Walker
-from hinsight_core.hin2vec.simd import aligned_rows
 from hinsight_core.hin2vec.spectrum import spectral_start
+from hinsight_core.intrinsics.simd import aligned_rows
+from hinsight_core.matrix import lengths_of
 from hinsight_core.progress import Progress, Training, between
 
 _STAGE = "node vectors"
@@ -30,6 +32,7 @@ _BATCHES_A_ROUND = 16
 _FEWEST_BATCHES = 32  # The rate falls from batch to batch.
 _LAST_RATE = 1e-3  # As a share of the first.
 _OPEN_GATE = {"step": 1.0, "sigmoid": 2.0}
+_CLOSED_GATE = -20.0
 _LONGEST_VECTOR = 100.0
 
 
@@ -42,22 +45,21 @@ def train(graph: Graph, config: Hin2VecConfig, rng: np.random.Generator, threads
     network = build_network(graph, hops or graph.schema.hops, config.damp_weights)
     if not len(network.edges):
         vectors = np.zeros((len(network.degrees), config.dimensions), np.float32)
-        no_paths = np.ones((1, config.dimensions), np.float32), np.zeros(1, np.int64)
+        no_paths = np.ones((1, config.learned_dimensions), np.float32), np.zeros(1, np.int64)
         return _embedding(graph, network, config, vectors, (), *no_paths)
 
     # The threads here each call BLAS on their own rows.
     with threadpool_limits(1, "blas"):
         vectors = yield from between(0, _START_SHARE, _first_vectors(network, config, rng, threads))
     descent = Descent(graph, network, config, rng)
-    walks = config.walk_count(len(descent.origins))
     path_vectors = _first_path_vectors(descent.table, config, rng)
-    counts = yield from between(_START_SHARE, 1, descent.run(vectors, path_vectors, walks, threads))
+    counts = yield from between(_START_SHARE, 1, descent.run(vectors, path_vectors, threads))
     return _embedding(graph, network, config, vectors, descent.table.paths, path_vectors, counts)
 
 
 def _first_vectors(network: Network, config: Hin2VecConfig, rng: np.random.Generator, threads: int) -> Training[Floats]:
     """Padded rows: one for each node, and with separate matrices as many again."""
-    count, dimensions = len(network.degrees), config.dimensions
+    count, dimensions = len(network.degrees), config.learned_dimensions
     copies = 2 if config.matrices == "separate" else 1
     if config.start == "spectral":
         spectral = yield from spectral_start(network, dimensions, rng, threads)
@@ -78,32 +80,37 @@ def _first_vectors(network: Network, config: Hin2VecConfig, rng: np.random.Gener
 
 
 def _first_path_vectors(table: PathTable, config: Hin2VecConfig, rng: np.random.Generator) -> Floats:
-    shape = len(table.paths) + 1, config.dimensions
+    shape = len(table.paths) + 1, config.learned_dimensions
     if config.steady_gates:
         return np.full(shape, _OPEN_GATE[config.gate], np.float32)
     return (rng.random(shape, np.float32) - np.float32(0.5)) / np.float32(config.dimensions)
 
 
 class Descent:
-    """Walks from every node with an edge, and the steps that their samples cause."""
+    """Random walks, and the steps that their samples cause."""
 
     def __init__(self, graph: Graph, network: Network, config: Hin2VecConfig, rng: np.random.Generator) -> None:
         self._config, self._rng = config, rng
-        self.origins = np.flatnonzero(network.degrees).astype(np.int32)
+        linked = np.flatnonzero(network.degrees).astype(np.int32)
+        # From a spectral start, walks begin at a random edge, so a node moves as far as its evidence warrants. From a
+        # random one every node has all to learn.
+        self._origins = network.edges[:, 1] if config.start == "spectral" else linked
+        size = len(linked), -(-len(network.edges) // 2)
+        self._walk_count, self._first_rate = config.walk_count(*size), config.first_rate(*size)
         self._walker = Walker(network)
         hop_count = len(network.typical_weights)
         if given := config.given_metapaths(graph.schema):
             self.table = given_paths([path.numbers for path in given], hop_count)
         else:
             steps = min(config.walk_length, 64)
-            trial = self._walker.walk(rng.choice(self.origins, _TRIAL_STEPS // steps), steps, rng)
+            trial = self._walker.walk(self._draw_origins(_TRIAL_STEPS // steps), steps, rng)
             self.table = frequent_paths(trial.hops, config.max_hops, hop_count)
         self._sampler = Sampler(network, graph.schema, self.table, config)
 
-    def run(self, vectors: Floats, path_vectors: Floats, walks_per_node: int, threads: int) -> Training[Longs]:
+    def run(self, vectors: Floats, path_vectors: Floats, threads: int) -> Training[Longs]:
         """Improve both matrices in place, and return the positive samples of each gate."""
         counts = np.zeros(len(path_vectors), np.int64)
-        batches = self._batches(walks_per_node, vectors.shape[1])
+        batches = self._batches(vectors.shape[1])
         rngs = self._rng.spawn(threads)
         while this_round := list(islice(batches, threads * _BATCHES_A_ROUND)):
             learners = [Learner(vectors, path_vectors, counts, Rule.of(self._config)) for _ in range(threads)]
@@ -116,37 +123,45 @@ class Descent:
                 for learner in learners
             )
             counts += round_counts
-            _check_bounded(vectors[this_round[-1][1]], self._config)
+            _check_bounded(vectors[this_round[-1][1]])
             measured = sum(learner.loss_count for learner in learners)
             loss = sum(learner.loss_sum for learner in learners) / measured if measured else None
             yield Progress(_STAGE, this_round[-1][0], loss)
         return counts
 
-    def _batches(self, walks_per_node: int, width: int) -> Iterator[tuple[float, Ints]]:
+    def _draw_origins(self, count: int) -> Ints:
+        return self._origins[self._rng.integers(len(self._origins), size=count)]
+
+    def _batches(self, width: int) -> Iterator[tuple[float, Ints]]:
         """The origins of each batch of walks, with the fraction of the training that is done before it."""
-        config, whole = self._config, walks_per_node * len(self.origins)
-        walk_work = config.walk_length * self.table.longest * (config.negatives + 1) * width
-        size = max(min(_BATCH_WORK // walk_work, whole // _FEWEST_BATCHES), 4)
-        waiting = self.origins[:0]
+        config, whole = self._config, self._walk_count
+        samples = config.walk_length * sum(config.sampled_shares[: self.table.longest])
+        size = max(min(int(_BATCH_WORK / (samples * (config.negatives + 1) * width)), whole // _FEWEST_BATCHES), 4)
         for done in range(0, whole, size):
-            while len(waiting) < size:
-                waiting = np.concatenate([waiting, self._rng.permutation(self.origins)])
-            yield done / whole, waiting[: min(size, whole - done)]
-            waiting = waiting[size:]
+            yield done / whole, self._draw_origins(min(size, whole - done))
 
     def _work(self, queue: Iterator[tuple[float, Ints]], worker: tuple[Learner, np.random.Generator]) -> None:
         learner, rng = worker
         for done, origins in queue:
             samples = self._sampler.samples(self._walker.walk(origins, self._config.walk_length, rng), rng)
-            learner.learn(samples, self._config.first_rate * max(1 - done, _LAST_RATE))
+            learner.learn(samples, self._first_rate * max(1 - done, _LAST_RATE))
 
 
-def _check_bounded(values: Floats, config: Hin2VecConfig) -> None:
+def _check_bounded(values: Floats) -> None:
     if not (np.abs(values) < _LONGEST_VECTOR).all():
         raise TrainingFailed(
-            f"HIN2Vec diverged at the learning rate {config.first_rate:g}: its vectors grew without bound. "
-            "Lower hin2vec.learning_rate, or leave it out."
+            "HIN2Vec diverged: its vectors grew without bound. Lower hin2vec.learning_rate, or leave it out."
         )
+
+
+def _popularity(degrees: Floats, weight: float) -> Floats:
+    """The last number of the vectors of one type, as a share of the length of the rest.
+
+    It is the adjacency's first eigenvector, which the start leaves out. Without it, a node that has one edge is as near
+    to a popular node as one that shares hundreds with it. It stays under 1, so that hubs keep their tastes.
+    """
+    shares = weight * np.sqrt(degrees * np.count_nonzero(degrees) / max(degrees.sum(), 1e-20))
+    return np.asarray(shares / np.sqrt(1 + shares**2), np.float32)
 
 
 def _embedding(
@@ -159,11 +174,15 @@ def _embedding(
     path_counts: Longs,
 ) -> Embedding:
     count, bounds = len(network.degrees), network.first_node.tolist()
-    both = np.ascontiguousarray(padded[:, : config.dimensions])
-    all_lengths = np.sqrt(np.einsum("ij,ij->i", both, both))
-    _check_bounded(all_lengths, config)
-    lengths = all_lengths[:count]
     spans = {name: (bounds[at], bounds[at + 1]) for at, name in enumerate(graph.schema.node_types)}
+    missing = max(config.dimensions - padded.shape[1], 0)
+    both = np.pad(padded, ((0, 0), (0, missing))) if missing else np.ascontiguousarray(padded[:, : config.dimensions])
+    _check_bounded(lengths_of(both))
+    if has_popularity := config.learned_dimensions < config.dimensions:
+        path_vectors = np.pad(path_vectors, ((0, 0), (0, 1)), constant_values=_CLOSED_GATE)
+        for span in (slice(*each) for each in spans.values()):
+            both[span, -1] = lengths_of(both[span]) * _popularity(network.degrees[span], config.popularity)
+    lengths = lengths_of(both[:count])
     by_type = {name: lengths[slice(*span)] for name, span in spans.items()}
     return Embedding(
         config=config,
@@ -178,4 +197,6 @@ def _embedding(
         path_vectors=path_vectors,
         path_counts=path_counts,
         end_vectors=both[count:] if len(both) > count else None,
+        has_popularity=has_popularity,
+        content=fit_content_map(graph, {name: both[slice(*span)] for name, span in spans.items()}),
     )

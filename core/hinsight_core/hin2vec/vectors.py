@@ -1,11 +1,12 @@
 """The vector of any node of a graph that has changed since its model was trained."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from hinsight_core.arrays import Floats, Ints, Longs
+from hinsight_core.arrays import NO_ROWS, Bools, Floats, Ints, Longs
 from hinsight_core.compiled import kernel
 from hinsight_core.graph.adjacency import Adjacency, offsets_of, walked
 from hinsight_core.graph.graph import Graph
@@ -14,12 +15,15 @@ from hinsight_core.graph.nodes import Node
 from hinsight_core.graph.schema import Hop
 from hinsight_core.hin2vec.embedding import Embedding
 from hinsight_core.hin2vec.network import strength
+from hinsight_core.matrix import Matrix, add_row, products, read_rows
+from hinsight_core.selection import rows_where, union
 
 Origin = Literal["trained", "inferred", "untrained"]
 
 # Of a longer row of edges, an even spread of this many is read.
 _MOST_EDGES = 1024
 _MOST_SECOND_EDGES = 16
+_LOWEST_DEGREE_POWER = 0.75
 
 
 class _Layout(NamedTuple):
@@ -32,39 +36,61 @@ class _Layout(NamedTuple):
     hop_targets: Longs
     typical_weights: Floats
     damped: bool
+    popularity_axis: Floats
 
 
 class NodeVectors:
-    """Trained vectors never change. Any other node points the way of the trained nodes that it is linked to."""
+    """Trained vectors never change. Any other node points the way of its content and its trained neighbours."""
 
     def __init__(self, embedding: Embedding, graph: Graph) -> None:
         self.embedding, self.graph = embedding, graph
+        self._mean_degrees: dict[int, float] = {}
 
     @property
     def dimensions(self) -> int:
         return self.embedding.dimensions
 
-    def of(self, node_type: str, rows: Ints) -> Floats:
-        """The served vectors, (len(rows), d): zeros for an untrained node."""
-        return self._read(self.embedding.vectors, node_type, rows)
+    def of(self, node_type: str, rows: Ints, last_end: bool = False) -> Floats:
+        """The served vectors, (len(rows), d), or those for a meta-path's last end. An untrained node has zeros."""
+        rows = np.ascontiguousarray(rows, np.int32)
+        found, missing = read_rows(self.embedding.matrix(node_type, last_end), rows)
+        if len(missing):
+            found[missing] = self._inferred(node_type, rows[missing], last_end)
+        return found
 
     def as_last_end(self, node_type: str, rows: Ints) -> Floats:
-        """The vectors for the last end of a meta-path, which differ only if the matrices are separate."""
-        ends = self.embedding.end_vectors
-        return self._read(self.embedding.vectors if ends is None else ends, node_type, rows)
+        return self.of(node_type, rows, last_end=True)
+
+    def products(self, node_type: str, rows: Ints, others: Floats, last_end: bool = False) -> Floats:
+        """(rows, others + 1): the dot product of each row's vector with each of `others`, and lastly its length."""
+        found, missing = products(self.embedding.matrix(node_type, last_end), rows, others)
+        if len(missing):
+            inferred = Matrix.of(self._inferred(node_type, rows[missing], last_end))
+            found[missing] = products(inferred, np.arange(len(missing), dtype=np.int32), others)[0]
+        return found
 
     def logits(self, hop: Hop, row: int | None, history: Ints, rows: Ints) -> Floats:
-        """The log-odds that `hop` joins `row` to each of `rows`, against a node of their type picked evenly.
-
-        A visitor has no `row`, and is placed by its `history` of the hop's targets.
-        """
+        """The log-odds that `hop` joins `row` to each of `rows`. A visitor is the mean of its `history` of targets."""
         if row is None:
-            own = self.of(hop.target_type, history).sum(axis=0) / np.float32(max(len(history), 1))
+            query = self.of(hop.target_type, history).sum(axis=0) / np.float32(max(len(history), 1))
+            query -= (query @ self.embedding.popularity_axis) * self.embedding.popularity_axis
         else:
             own = self.of(hop.source_type, np.array([row], np.int32))[0]
-        query = self.embedding.gated(own, MetaPath((hop,)), self.graph.schema)
-        degrees = self.graph.degrees(hop.reverse)[rows]
-        return np.asarray(self.as_last_end(hop.target_type, rows) @ query + 0.75 * np.log1p(degrees), np.float32)
+            query = self.embedding.gated(own, MetaPath((hop,)), self.graph.schema)
+        return self.corrected(self.products(hop.target_type, rows, query[None], last_end=True)[:, 0], hop, rows)
+
+    def corrected(self, gated_products: Floats, last_hop: Hop, rows: Ints) -> Floats:
+        """Turn the products of `rows` with a gated vector into log-odds against negatives that are drawn evenly.
+
+        The model's own logit is against its negatives, so a node that was often drawn as one scores too low. Flatter
+        negatives do not end that: the start knows no degrees, and regularization keeps descent from learning them.
+        """
+        config, degrees = self.embedding.config, self.graph.degrees(last_hop.reverse)
+        if last_hop.number not in self._mean_degrees:
+            self._mean_degrees[last_hop.number] = float(degrees.sum()) / max(len(degrees), 1)
+        ratios = (degrees[rows].astype(np.float32) + 1) / np.float32(self._mean_degrees[last_hop.number] + 1)
+        power = max(config.negative_power, _LOWEST_DEGREE_POWER)
+        return np.asarray(gated_products + power * np.log(ratios) + config.logit_offset, np.float32)
 
     def origin(self, node: Node) -> Origin:
         if self.is_trained(node):
@@ -75,30 +101,51 @@ class NodeVectors:
         first, last = self.embedding.spans.get(node.type, (0, 0))
         return first + node.row < last and bool(self.embedding.lengths[first + node.row] > 0)
 
-    def are_trained(self, node_type: str, rows: Ints) -> np.ndarray:
-        lengths = self.embedding.lengths[self.embedding.span(node_type)]
+    def are_trained(self, node_type: str, rows: Ints) -> Bools:
+        lengths = self.embedding.matrix(node_type).lengths
         known = rows < len(lengths)
         known[known] = lengths[rows[known]] > 0
         return known
 
-    def inferable_rows(self, node_type: str) -> Ints:
-        """The sorted rows without a trained vector whose learned edges have changed since the graph was built."""
-        is_changed = np.zeros(len(self.graph.nodes[node_type]), np.bool_)
-        for hop in self.graph.schema.hops_from[node_type]:
-            if self.embedding.learned_from(hop.number):
-                is_changed[self.graph.changed_rows(hop.number)] = True
-        rows = np.flatnonzero(is_changed).astype(np.int32)
-        return np.asarray(rows[~self.are_trained(node_type, rows)])
+    def untrained_rows(self, node_type: str) -> Ints:
+        lengths = self.embedding.matrix(node_type).lengths
+        added = np.arange(len(lengths), len(self.graph.nodes[node_type]), dtype=np.int32)
+        return np.append(rows_where(lengths == 0), added)
 
-    def _read(self, matrix: Floats, node_type: str, rows: Ints) -> Floats:
-        embedding, rows = self.embedding, np.ascontiguousarray(rows, np.int32)
-        found = np.zeros((len(rows), self.dimensions), np.float32)
-        if node_type not in embedding.spans:
-            return found
-        first, last = embedding.spans[node_type]
-        if _copy_trained(matrix, embedding.lengths, first, last, rows, found):
+    def changed_rows(self, node_type: str, earlier: "NodeVectors", touched: Mapping[str, Ints]) -> Ints:
+        """The rows whose inferred vector may not be the `earlier` one, given the rows that were `touched` since."""
+
+        def untrained(node_type: str, rows: Ints) -> Ints:
+            return np.asarray(rows[~self.are_trained(node_type, rows)])
+
+        changed = [touched.get(node_type, NO_ROWS)]
+        for hop in self.graph.schema.hops_from[node_type]:
+            if self.embedding.learned_from(hop.number) and hop.target_type in touched:
+                # An untrained node stands in for its trained neighbours. A new hub is touched often, but its spread
+                # of them seldom changes.
+                between = untrained(hop.target_type, touched[hop.target_type])
+                if len(between):
+                    then, now = (each._passed_on(hop.target_type, between) for each in (earlier, self))
+                    changed.append(self.graph.hop_edges(hop.reverse, between[(then != now).any(axis=1)]).targets)
+        return untrained(node_type, union(*changed))
+
+    def _passed_on(self, node_type: str, rows: Ints) -> Floats:
+        sums = np.zeros((len(rows), self.dimensions), np.float32)
+        position = self.graph.schema.node_types.index(node_type)
+        _add_second_neighbors(self.embedding.matrix(), self._layout, self.graph.adjacency, position, rows, sums)
+        return sums
+
+    def _inferred(self, node_type: str, rows: Ints, last_end: bool) -> Floats:
+        embedding = self.embedding
+        found = embedding.content.vectors(self.graph, node_type, rows)
+        if found is None:
+            found = np.zeros((len(rows), self.dimensions), np.float32)
+        elif embedding.rotation is not None:
+            # Not BLAS, whose rounding of a row depends on how many come with it.
+            found = np.einsum("ij,jk->ik", found, embedding.rotation)
+        if node_type in embedding.spans:
             position, length = self.graph.schema.node_types.index(node_type), embedding.typical_lengths[node_type]
-            _infer(matrix, embedding.lengths, self._layout, self.graph.adjacency, position, rows, length, found)
+            _infer(embedding.matrix(None, last_end), self._layout, self.graph.adjacency, position, rows, length, found)
         return found
 
     @cached_property
@@ -115,49 +162,30 @@ class NodeVectors:
             np.array([schema.node_types.index(hop.target_type) for hop in hops], np.int64),
             embedding.typical_weights,
             embedding.config.damp_weights,
+            embedding.popularity_axis,
         )
 
 
 @kernel
-def _copy_trained(matrix: Floats, lengths: Floats, first: int, last: int, rows: Ints, found: Floats) -> int:
-    """Returns how many of `rows` have no trained vector."""
-    missing = 0
-    for at in range(len(rows)):
-        node = first + rows[at]
-        if node < last and lengths[node] > 0:
-            for dimension in range(found.shape[1]):
-                found[at, dimension] = matrix[node, dimension]
-        else:
-            missing += 1
-    return missing
-
-
-@kernel
 def _infer(
-    matrix: Floats,
-    lengths: Floats,
-    layout: _Layout,
-    adjacency: Adjacency,
-    node_type: int,
-    rows: Ints,
-    length: float,
-    found: Floats,
+    matrix: Matrix, layout: _Layout, adjacency: Adjacency, node_type: int, rows: Ints, length: float, found: Floats
 ) -> None:
-    """Fill in the rows of `found` that have no trained vector."""
+    """Add the directions of each row's neighbours to `found`, and scale the sum to `length`."""
     for at in range(len(rows)):
         row, vector = rows[at], found[at]
-        if row < layout.node_count[node_type] and lengths[layout.first_node[node_type] + row] > 0:
-            continue
-        if not _add_neighbors(matrix, lengths, layout, adjacency, node_type, row, np.int64(_MOST_EDGES), vector):
+        if not _add_neighbors(matrix, layout, adjacency, node_type, row, np.int64(_MOST_EDGES), vector):
             # A new user of a new item is placed by what the item is linked to.
             most = np.int64(_MOST_SECOND_EDGES)
             for place in range(layout.first_hop[node_type], layout.first_hop[node_type + 1]):
                 targets = walked(adjacency, layout.hops[place], row)[0]
                 for edge in range(0, len(targets), len(targets) // most + 1):
-                    other = targets[edge]
-                    _add_neighbors(matrix, lengths, layout, adjacency, layout.hop_targets[place], other, most, vector)
-        square = 0.0
+                    _add_neighbors(matrix, layout, adjacency, layout.hop_targets[place], targets[edge], most, vector)
+        # A node is not popular because its neighbours are.
+        popularity, square = np.float32(0), 0.0
         for dimension in range(len(vector)):
+            popularity += vector[dimension] * layout.popularity_axis[dimension]
+        for dimension in range(len(vector)):
+            vector[dimension] -= popularity * layout.popularity_axis[dimension]
             square += np.float64(vector[dimension]) ** 2
         scale = length / np.sqrt(square) if square > 0 else 0.0
         for dimension in range(len(vector)):
@@ -165,15 +193,16 @@ def _infer(
 
 
 @kernel
+def _add_second_neighbors(
+    matrix: Matrix, layout: _Layout, adjacency: Adjacency, node_type: int, rows: Ints, sums: Floats
+) -> None:
+    for at in range(len(rows)):
+        _add_neighbors(matrix, layout, adjacency, node_type, rows[at], np.int64(_MOST_SECOND_EDGES), sums[at])
+
+
+@kernel
 def _add_neighbors(
-    matrix: Floats,
-    lengths: Floats,
-    layout: _Layout,
-    adjacency: Adjacency,
-    node_type: int,
-    row: int,
-    most: np.int64,
-    vector: Floats,
+    matrix: Matrix, layout: _Layout, adjacency: Adjacency, node_type: int, row: int, most: np.int64, vector: Floats
 ) -> bool:
     """Add the directions of a node's trained neighbours to `vector`. Returns whether it has any."""
     has_any = False
@@ -185,10 +214,8 @@ def _add_neighbors(
         stride = count // most + 1
         for edge in range(0, count, stride):
             node = layout.first_node[target_type] + targets[edge]
-            if lengths[node] > 0:
+            if matrix.lengths[node] > 0:
                 has_any = True
                 share = min(strength(weights[edge], layout.typical_weights[hop], layout.damped), 1e12)
-                factor = np.float32(stride * share / lengths[node])
-                for dimension in range(len(vector)):
-                    vector[dimension] += factor * matrix[node, dimension]
+                add_row(matrix, node, np.float32(stride * share / matrix.lengths[node]), vector)
     return has_any

@@ -1,11 +1,12 @@
-"""Kill random processes under writes, training and queries, and then check every promise.
+"""Cause random faults under writes, erasures, training and queries, and then check every promise.
 
-python -m tests.chaos [KILLS [SEED]]
+python -m tests.chaos [FAULTS [SEED]]
 """
 
 import itertools
 import random
 import signal
+import socket
 import sys
 import tempfile
 import threading
@@ -22,7 +23,7 @@ from tests.graphs import planted_edges
 from tests.services import GraphApi, edge_csv, eventually, is_ready
 
 REQUEST = {"hin2vec": {"dimensions": 16}, "links": None, "threads": 1}
-VICTIMS = ("api", "worker", "trainer", "postgres")
+HANGING_SECONDS = 45
 
 
 class Traffic:
@@ -30,56 +31,138 @@ class Traffic:
 
     def __init__(self, apis):
         self.clients = [GraphApi(api.url, "shop") for api in apis]
-        self.sent, self.acknowledged, self.models = {}, {}, []
-        self.answers, self.bad_replies = 0, []
+        self.sent, self.acknowledged, self.models, self.erased = {}, {}, [], []
+        self.answers, self.slowest, self.bad_replies, self.hanging = 0, 0, [], []
         self.uploads = itertools.count()
+        # The periods that a rewind has undone, and when each upload, model and erasure was asked for and answered.
+        self.undone, self.periods = [], {}
 
-    def call(self, rng, method, path, **request):
+    def call(self, client, method, path, expected=(), **request):
+        started = time.monotonic()
         try:
-            reply = rng.choice(self.clients).http.request(method, f"/v1/graphs/shop{path}", **request)
+            reply = client.http.request(method, f"/v1/graphs/shop{path}", timeout=HANGING_SECONDS, **request)
+        except httpx.TimeoutException:
+            self.hanging.append(f"{method} {path}")
+            return None
         except httpx.TransportError:
             return None
-        if not reply.is_success and reply.status_code not in (429, 503):
+        self.slowest = max(self.slowest, time.monotonic() - started)
+        if not reply.is_success and reply.status_code not in (429, 503, *expected):
             self.bad_replies.append(f"{method} {path}: {reply.status_code} {reply.text}")
         return reply.json() if reply.is_success else None
 
+    def may_be_undone(self, key):
+        asked, answered = self.periods[key]
+        return any(asked < end and answered > start for start, end in self.undone)
+
     def write(self, rng):
         """Each upload has its own source, so that the stored edges show how much of it arrived."""
-        source, size = f"user:upload-{next(self.uploads)}", rng.choice([1, 1, 1, 20, 200])
+        source, size, asked = f"user:upload-{next(self.uploads)}", rng.choice([1, 1, 1, 20, 200]), time.monotonic()
         self.sent[source] = size
         edges = [(source, "bought", f"item:{item}") for item in rng.sample(range(2000), size)]
-        if reply := self.call(rng, "POST", "/edges", content=edge_csv(edges)):
-            self.acknowledged[source] = reply["revision"]
+        if reply := self.call(rng.choice(self.clients), "POST", "/edges", content=edge_csv(edges)):
+            self.periods[source], self.acknowledged[source] = (asked, time.monotonic()), reply["revision"]
+
+    def erase(self, rng):
+        node, asked, (client, other) = (
+            f"user:private-{next(self.uploads)}",
+            time.monotonic(),
+            rng.sample(self.clients, 2),
+        )
+        self.call(other, "POST", "/edges", content=edge_csv([(node, "bought", "item:1")]))
+        if self.call(other, "GET", "/vectors", [404], params={"node": node}) and self.call(
+            client, "POST", "/nodes/delete", json={"nodes": [node]}
+        ):
+            is_served = self.call(other, "GET", "/vectors", [404], params={"node": node}) is not None
+            self.periods[node] = asked, time.monotonic()
+            self.erased.append((node, is_served))
 
     def train(self, rng):
-        if reply := self.call(rng, "POST", "/models", json=REQUEST):
+        asked = time.monotonic()
+        if reply := self.call(rng.choice(self.clients), "POST", "/models", json=REQUEST):
+            self.periods[reply["id"]] = asked, time.monotonic()
             self.models.append(reply["id"])
 
     def query(self, rng):
-        route = rng.choice(["/neighbors", "/related"])
-        if reply := self.call(rng, "GET", route, params={"node": f"item:{rng.randrange(60)}"}):
+        route, node = rng.choice(["/neighbors", "/related"]), f"item:{rng.randrange(60)}"
+        if reply := self.call(rng.choice(self.clients), "GET", route, params={"node": node}):
             self.answers += 1
             if len(reply["items"]) != 10:
                 self.bad_replies.append(f"{route}: {reply}")
 
 
-def kill(running, victim, rng):
-    """Returns whether there was such a process. Postgres and trainers are restarted by the product itself."""
-    if victim in ("api", "worker"):
+class Faults:
+    """Each returns whether it could be caused. Postgres and trainers are restarted by the product itself."""
+
+    KINDS = ("kill_api", "kill_worker", "kill_trainer", "kill_postgres", "pause", "rewind", "fail_over", "hold_open")
+
+    def __init__(self, running, traffic, rng):
+        self.running, self.traffic, self.rng, self.held = running, traffic, rng, []
+
+    def kill_api(self):
         # One API is always up, or there would be no writes to lose.
-        parts = running.workers if victim == "worker" else running.apis
-        if victim == "api" and not all(is_ready(api.url) for api in parts):
-            return False
-        part = rng.choice(parts)
+        return all(is_ready(api.url) for api in self.running.apis) and self._replace(self.running.apis)
+
+    def kill_worker(self):
+        return self._replace(self.running.workers)
+
+    def kill_trainer(self):
+        return self._kill(self.rng.choice(self.running.workers).trainer())
+
+    def kill_postgres(self):
+        return self._kill(self.running.postgres.process())
+
+    def pause(self):
+        with self.running.postgres.paused():
+            time.sleep(self.rng.choice([0.5, 3, 7, 12]))
+        return True
+
+    def rewind(self):
+        started = time.monotonic()
+        with self.running.postgres.rewound():
+            time.sleep(self.rng.uniform(0.2, 2))
+        self.traffic.undone.append((started, time.monotonic()))
+        return True
+
+    def fail_over(self):
+        self.running.postgres.demote()
+        self.running.postgres.promote()
+        return True
+
+    def hold_open(self):
+        """Callers that say nothing, stop within their headers, or stop within their body."""
+        head = b"POST /v1/graphs/shop/edges HTTP/1.1\r\nHost: localhost\r\nContent-Length: 1000\r\n"
+        port = self.rng.choice(self.running.apis).settings["port"]
+        self.held = still_open(self.held)
+        with suppress(ConnectionError):
+            for said in (b"", head, head + b"\r\nsource,target\nheld,") * 20:
+                self.held.append(socket.create_connection(("127.0.0.1", port)))
+                self.held[-1].sendall(said)
+            return True
+        return False
+
+    def _replace(self, parts):
+        part = self.rng.choice(parts)
         part.stop(signal.SIGKILL)
         part.start()
         return True
-    process = running.postgres() if victim == "postgres" else rng.choice(running.workers).trainer()
-    with suppress(psutil.NoSuchProcess):
-        if process is not None:
-            process.kill()
-            return True
-    return False
+
+    def _kill(self, process):
+        with suppress(psutil.NoSuchProcess):
+            if process is not None:
+                process.kill()
+                return True
+        return False
+
+
+def still_open(connections):
+    """Close those that the server has answered or closed."""
+    for connection in connections:
+        with suppress(BlockingIOError):
+            with suppress(ConnectionError):
+                connection.recv(1, socket.MSG_DONTWAIT)
+            connection.close()
+    return [each for each in connections if each.fileno() >= 0]
 
 
 def keep_doing(action, pause, seed, stop):
@@ -88,73 +171,104 @@ def keep_doing(action, pause, seed, stop):
         action(rng)
 
 
-def cause_chaos(running, traffic, kills, rng):
-    killed, stop = Counter(), threading.Event()
-    callers = [(traffic.write, 0.05), (traffic.write, 0.05), (traffic.query, 0.02), (traffic.train, 0.5)]
+def cause_chaos(faults, count, kinds, longest_lull):
+    running, traffic, rng, caused, stop = faults.running, faults.traffic, faults.rng, Counter(), threading.Event()
+    callers = [
+        (traffic.write, 0.1),
+        (traffic.write, 0.1),
+        (traffic.query, 0.05),
+        (traffic.erase, 0.5),
+        (traffic.train, 2),
+    ]
     with ThreadPoolExecutor(len(callers)) as pool:
         calls = [pool.submit(keep_doing, action, pause, rng.random(), stop) for action, pause in callers]
         try:
-            while killed.total() < kills:
+            while caused.total() < count:
                 before = len(traffic.acknowledged)
                 eventually(lambda before=before: len(traffic.acknowledged) > before, 120)
-                time.sleep(rng.uniform(0, 4))
-                fewest = min(killed[victim] for victim in VICTIMS)
-                victim = rng.choice([each for each in VICTIMS if killed[each] <= fewest + kills // 20])
-                killed[victim] += kill(running, victim, rng)
+                time.sleep(rng.uniform(0, longest_lull))
+                fewest = min(caused[kind] for kind in kinds)
+                kind = rng.choice([each for each in kinds if caused[each] <= fewest + count // 40])
+                caused[kind] += getattr(faults, kind)()
                 for part in (*running.apis, *running.workers):
                     assert part.process.poll() is None, f"a {part.role} gave up by itself"
         finally:
             stop.set()
         for call in calls:
             call.result()
-    return killed
+    return caused
 
 
-def audit(running, traffic):
-    for api in running.apis:
+def served_wrongly(traffic, stored):
+    """What a rewind undid must be gone from every process, and what was written after it must be there."""
+    wrong, sources = [], list(traffic.sent)
+    for client in traffic.clients:
+        revision = client.get()["revision"]
+        for at in range(0, len(sources), 1000):
+            batch = sources[at : at + 1000]
+            reply = client.post("/neighbors", nodes=["item:1"], exclude=batch, min_revision=revision)
+            wrong += set(reply.get("unknown", ())) ^ {each for each in batch if not stored[each]}
+    return wrong
+
+
+def audit(faults):
+    running, traffic = faults.running, faults.traffic
+    for api, client in zip(running.apis, traffic.clients, strict=True):
         api.wait_until_ready()
-    client = traffic.clients[0]
-    eventually(lambda: client.http.get("/v1/graphs").is_success)
+        eventually(lambda client=client: client.http.get("/health/ready").json().get("database") == "up")
+        eventually(lambda client=client: client.http.get("/v1/graphs").is_success)
 
     def unfinished():
-        return running.select("SELECT id FROM models WHERE status IN ('queued', 'running')")
+        return running.select("SELECT id FROM models WHERE status IN ('queued', 'running') AND graph_id IS NOT NULL")
 
     with suppress(AssertionError):
-        eventually(lambda: not unfinished(), 180)
-    stored = Counter(source for source, _, _ in client.edges())
+        eventually(
+            lambda: not unfinished() and not still_open([each for each in faults.held if each.fileno() >= 0]), 180
+        )
+    stored = Counter(source for source, _, _ in traffic.clients[0].edges())
     published = {model_id for (model_id,) in running.select("SELECT model_id FROM publications")}
+    kept = {each: revision for each, revision in traffic.acknowledged.items() if not traffic.may_be_undone(each)}
+    erased = [(node, is_served) for node, is_served in traffic.erased if not traffic.may_be_undone(node)]
     return {
-        "acknowledged uploads missing": [each for each in traffic.acknowledged if stored[each] != traffic.sent[each]],
+        "acknowledged uploads missing": [each for each in kept if stored[each] != traffic.sent[each]],
         "uploads half stored": [each for each, size in traffic.sent.items() if stored[each] not in (0, size)],
-        "revisions given twice": [each for each, count in Counter(traffic.acknowledged.values()).items() if count > 1],
+        "revisions given twice": [each for each, count in Counter(kept.values()).items() if count > 1],
+        "nodes served unlike they are stored": served_wrongly(traffic, stored),
+        "erased nodes served or stored": [node for node, is_served in erased if is_served or stored[node]],
         "jobs stuck": unfinished(),
-        "acknowledged models never published": sorted(set(traffic.models) - published),
+        "acknowledged models never published": [
+            each for each in traffic.models if each not in published and not traffic.may_be_undone(each)
+        ],
         "models published twice": running.published_twice(),
+        "requests left hanging": traffic.hanging,
+        "stalled connections left open": [each.getsockname() for each in faults.held if each.fileno() >= 0],
         "bad replies": traffic.bad_replies,
     }
 
 
-def run(kills, seed=0, log=None):
+def run(count, seed=0, log=None, kinds=Faults.KINDS, longest_lull=3):
     """Returns what was done, and what went wrong by kind."""
-    settings = {"stalled_seconds": 3, "training_attempts": 1000, "queued_models": 2, "fresh_edges": 20_000}
+    settings = {"stalled_seconds": 3, "stalled_client_seconds": 3, "training_attempts": 1000, "queued_models": 2}
     with cluster(apis=2, workers=2, log=log, **settings) as running:
         traffic = Traffic(running.apis)
-        traffic.clients[0].upload(planted_edges())
+        traffic.clients[0].upload(planted_edges(), mutual="*")
         traffic.clients[0].train(**REQUEST)
-        killed = cause_chaos(running, traffic, kills, random.Random(seed))
-        faults = audit(running, traffic)
-    done = {"kills": dict(killed), "uploads": len(traffic.sent), "acknowledged": len(traffic.acknowledged)}
-    return done | {"models": len(traffic.models), "answers": traffic.answers}, faults
+        faults = Faults(running, traffic, random.Random(seed))
+        caused = cause_chaos(faults, count, kinds, longest_lull)
+        broken = audit(faults)
+    done = {"faults": dict(caused), "uploads": len(traffic.sent), "acknowledged": len(traffic.acknowledged)}
+    done |= {"erasures": len(traffic.erased), "models": len(traffic.models), "answers": traffic.answers}
+    return done | {"slowest reply": round(traffic.slowest, 1)}, broken
 
 
-def main(kills="100", seed="0"):
+def main(count="300", seed="0"):
     with tempfile.NamedTemporaryFile("w", prefix="hinsight-chaos-", suffix=".log", delete=False) as log:
-        print(f"Making {kills} kills. The services log to {log.name}.", flush=True)
-        done, faults = run(int(kills), int(seed), log)
+        print(f"Causing {count} faults. The services log to {log.name}.", flush=True)
+        done, broken = run(int(count), int(seed), log)
     print(done)
-    for kind, found in faults.items():
+    for kind, found in broken.items():
         print(f"{kind}: {len(found)} {found[:5] or ''}")
-    sys.exit(any(faults.values()))
+    sys.exit(any(broken.values()))
 
 
 if __name__ == "__main__":

@@ -1,14 +1,14 @@
 """Separate API and worker processes that share only a Postgres, each of which a test may kill."""
 
 import signal
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 import psutil
 import psycopg
 
-from hinsight.storage.embedded import embedded_postgres
 from hinsight.storage.migrating import migrate
 from tests import services
+from tests.postgres import Postgres
 
 AUDIT = """
 CREATE TABLE publications (model_id text);
@@ -47,17 +47,11 @@ class Part:
 
 
 class Cluster:
-    def __init__(self, folder, database_url, apis, workers):
-        self.folder, self.database_url, self.apis, self.workers = folder, database_url, apis, workers
-
-    def postgres(self):
-        with suppress(StopIteration, OSError, ValueError, psutil.Error):
-            pid = int(next((self.folder / "database").rglob("postmaster.pid")).read_text().partition("\n")[0])
-            return next(child for child in psutil.Process().children() if child.pid == pid)
-        return None
+    def __init__(self, postgres, apis, workers):
+        self.postgres, self.database_url, self.apis, self.workers = postgres, postgres.url, apis, workers
 
     def select(self, sql):
-        with psycopg.connect(self.database_url) as connection:
+        with self.postgres.connect() as connection:
             return connection.execute(sql).fetchall()
 
     def published_twice(self):
@@ -71,7 +65,8 @@ class Cluster:
 def cluster(apis, workers, log=None, **settings):
     with ExitStack() as stack:
         folder = stack.enter_context(services.scratch_folder())
-        url = stack.enter_context(embedded_postgres(folder / "database"))
+        postgres = stack.enter_context(closing(Postgres(folder)))
+        url = postgres.url
         migrate(url)
         with psycopg.connect(url) as connection:
             connection.execute(AUDIT)
@@ -81,4 +76,4 @@ def cluster(apis, workers, log=None, **settings):
             stack.callback(parts[-1].stop)
         for api in parts[:apis]:
             api.wait_until_ready()
-        yield Cluster(folder, url, parts[:apis], parts[apis:])
+        yield Cluster(postgres, parts[:apis], parts[apis:])

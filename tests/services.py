@@ -98,13 +98,14 @@ def service(part="serve", log=None, **settings):
 
 
 def edge_csv(edges):
-    """`("user:1", "rated", "movie:2")` edges, each with an optional weight, in the five-column format."""
+    """`("user:1", "rated", "movie:2")` edges, each with an optional weight and then time, in the five-column format."""
     text = io.StringIO()
     rows = [
         (*one.split(":", 1)[::-1], *other.split(":", 1)[::-1], kind, *(rest or [1]))
         for one, kind, other, *rest in edges
     ]
-    csv.writer(text).writerows([COLUMNS, *rows])
+    header = (*COLUMNS, "time") if any(len(row) > len(COLUMNS) for row in rows) else COLUMNS
+    csv.writer(text).writerows([header, *((*row, "")[: len(header)] for row in rows)])
     return text.getvalue().encode()
 
 

@@ -5,6 +5,7 @@ from hinsight.formats.limits import Limits
 from hinsight.formats.options import EdgeOptions
 from hinsight.operations import models as operations
 from hinsight.operations import training, upkeep, writes
+from hinsight.operations.scoring import Scorekeeper
 from hinsight.settings import Settings
 from hinsight.storage import graphs, models
 from hinsight.storage.database import open_engine
@@ -20,6 +21,7 @@ class Store:
 
     def __init__(self, engine, settings, name="shop"):
         self.engine, self.settings, self.name, self.cache = engine, settings, name, ModelCache(settings.data_dir)
+        self.scorekeeper = Scorekeeper(engine, self.cache, 8)
 
     def call(self, function, *arguments, **options):
         with self.engine.begin() as connection:
@@ -33,7 +35,7 @@ class Store:
 
     def write(self, edges, deleting=False, **options):
         def read(schema):
-            return read_edges(edge_csv(edges), EdgeOptions(**options), schema, Limits(), deleting)
+            return read_edges(edge_csv(edges), EdgeOptions(**{"mutual": ["*"], **options}), schema, Limits(), deleting)
 
         return writes.commit(self.engine, self.name, writes.prepare(self.call(graphs.find, self.name), read))
 
@@ -54,7 +56,8 @@ class Store:
         return self.finish(self.claim(self.queue(request)))
 
     def tend(self):
-        upkeep.tend(self.engine, self.settings, self.graph())
+        self.call(graphs.change, self.graph().id, count_after=graphs.in_seconds(0))
+        upkeep.maintain(self.engine, self.settings, self.scorekeeper, self.graph())
 
 
 @pytest.fixture

@@ -3,7 +3,8 @@ import signal
 import socket
 import subprocess
 import threading
-from concurrent.futures import ThreadPoolExecutor
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import psutil
 import psycopg
@@ -182,3 +183,83 @@ def test_a_full_disk_gives_503_and_passes(running, shop):
             subprocess.run(["umount", "--lazy", "--quiet", folder], check=False)
     eventually(lambda: shop.get("/vectors", node="user:1")["model"] == newer["id"])
     assert shop.get()["revision"] == 1
+
+
+def database_is(state, running):
+    for api in running.apis:
+        eventually(lambda api=api: GraphApi(api.url).http.get("/health/ready").json().get("database") == state)
+
+
+def test_an_erasure_is_answered_only_once_a_busy_process_has_seen_it(running, shop):
+    shop.train(**ONLY_VECTORS)
+    other, busy = GraphApi(running.apis[1].url, shop.name), psutil.Process(running.apis[1].process.pid)
+    other.get("/vectors", node="user:1")
+    with ThreadPoolExecutor(1) as pool:
+        busy.suspend()
+        try:
+            erasure = pool.submit(shop.post, "/nodes/delete", nodes=["user:1"])
+            assert not wait([erasure], 1).done
+        finally:
+            busy.resume()
+        erasure.result()
+    other.get("/vectors", 404, node="user:1")
+
+
+def test_a_rewind_is_noticed_though_the_revision_is_the_same_again(running, shop):
+    shop.train(**ONLY_VECTORS)
+    other, unaware = GraphApi(running.apis[1].url, shop.name), psutil.Process(running.apis[1].process.pid)
+    try:
+        with running.postgres.rewound():
+            shop.upload([("user:lost", "bought", "item:1")])
+            lost = shop.post("/nodes/delete", nodes=["user:1"])["revision"]
+            other.get("/vectors", node="user:lost", min_revision=lost)
+            unaware.suspend()
+        eventually(lambda: shop.http.get("/v1/graphs").is_success)
+        shop.upload([("user:later", "bought", "item:1")])
+        assert shop.upload([("user:latest", "bought", "item:1")])["revision"] == lost
+    finally:
+        unaware.resume()
+    for api in (shop, other):
+        eventually(lambda api=api: api.http.get(f"/v1/graphs/{shop.name}/vectors?node=user:later").is_success)
+        api.get("/vectors", node="user:1")
+        api.get("/vectors", 404, node="user:lost")
+
+
+def test_a_paused_postgres_gives_503_while_models_answer_and_a_training_goes_on(running, shop):
+    shop.train(**ONLY_VECTORS)
+    model, before = shop.post("/models", 202, **ENDLESS), shop.get("/neighbors", node="item:1")
+    descending(shop, model)
+    with running.postgres.paused():
+        with ThreadPoolExecutor(20) as pool:
+            writes = [pool.submit(shop.upload, [("user:new", "bought", "item:1")], status=503) for _ in range(20)]
+            assert shop.get("/neighbors", node="item:1") == before
+        assert all("out of reach" in each.result()["detail"] for each in writes)
+        database_is("down", running)
+    database_is("up", running)
+    assert shop.get(f"/models/{model['id']}")["attempts"] == 1
+
+
+def test_after_an_outage_a_busy_worker_is_heard_again_and_keeps_its_job(running, shop):
+    model = shop.post("/models", 202, **ENDLESS)
+    descending(shop, model)
+    with running.postgres.stopped():
+        # Long enough for a heartbeat to fail, and for every worker to count as stalled.
+        time.sleep(4.5)
+    ((back,),) = running.select("SELECT now()")
+    heard = f"""SELECT 1 FROM procrastinate_jobs JOIN procrastinate_workers AS worker ON worker.id = worker_id
+        WHERE last_heartbeat > timestamptz '{back}' + interval '4s'"""
+    eventually(lambda: running.select(heard))
+    assert shop.get(f"/models/{model['id']}")["attempts"] == 1
+
+
+def test_after_a_failover_the_old_primary_is_left_and_writes_resume(running, shop):
+    shop.train(**ONLY_VECTORS)
+    running.postgres.demote()
+    try:
+        shop.upload([("user:new", "bought", "item:1")], status=503)
+        database_is("down", running)
+    finally:
+        running.postgres.promote()
+    database_is("up", running)
+    assert shop.upload([("user:new", "bought", "item:1")])["revision"] == 2
+    assert shop.train()["revision"] == 2

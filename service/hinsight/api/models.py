@@ -3,12 +3,12 @@
 import asyncio
 import time
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 from typing import Annotated, Any
 
 import sqlalchemy as sa
-from fastapi import Response
+from fastapi import Request, Response
 from pydantic import BaseModel, Field
 
 from hinsight.api.routing import (
@@ -22,6 +22,10 @@ from hinsight.api.routing import (
 )
 from hinsight.api.service import Service
 from hinsight.operations import models as operations
+from hinsight.operations.comparing import MOST_MODELS, Comparer, Comparison
+from hinsight.operations.retraining import next_removed
+from hinsight.operations.tallies import LiveScore, live_scores
+from hinsight.serving.work import Cost, Work
 from hinsight.storage import graphs, models
 from hinsight.storage.graphs import StoredGraph
 from hinsight.storage.models import PENDING, Reason, Status, StoredModel
@@ -29,6 +33,9 @@ from hinsight_core.errors import HinsightError
 from hinsight_core.model.request import TrainingRequest
 
 router = routes("Models")
+
+_EVENT_SECONDS = 0.02
+_FOR_COMPARING = ("sample", "ndcg10_each")
 
 
 class ProgressReply(BaseModel):
@@ -55,6 +62,7 @@ class ModelReply(BaseModel):
     progress: ProgressReply | None
     error: str | None
     evaluation: Any
+    live_score: list[LiveScore] | None = Field(description="How it has done while live, on events written since.")
     attempts: int
     bytes: int | None
     created_at: datetime
@@ -64,7 +72,17 @@ class ModelReply(BaseModel):
 
 class ModelsReply(BaseModel):
     models: list[ModelReply]
-    kept: int = Field(description="How many ready models are kept. Past that, the oldest that is not live is deleted.")
+    kept: int = Field(description="How many ready models are kept.")
+    next_removed: str | None = Field(description="The ready model that one more training would push out.")
+
+
+class ComparisonQuery(BaseModel, extra="forbid"):
+    model: list[str] = Field(
+        [],
+        max_length=MOST_MODELS,
+        description="Repeat it for each model. By default, the live one and the other ready ones.",
+    )
+    events: int = Field(500, ge=1, le=2000, description="The most later events to score.")
 
 
 class WaitQuery(BaseModel, extra="forbid"):
@@ -75,7 +93,11 @@ class WaitQuery(BaseModel, extra="forbid"):
 
 def _describe(model: StoredModel, graph: StoredGraph | None = None) -> ModelReply:
     is_live = graph is not None and graph.live_model_id == model.id
-    return ModelReply.model_validate({**vars(model), "live": is_live, "attempts": model.attempt})
+    hops = model.evaluation and [
+        {name: hop[name] for name in hop if name not in _FOR_COMPARING} for hop in model.evaluation
+    ]
+    scores = {"evaluation": hops, "live_score": live_scores(model.live_score) or None}
+    return ModelReply.model_validate({**vars(model), **scores, "live": is_live, "attempts": model.attempt})
 
 
 def _read(connection: sa.Connection, name: str, model_id: str) -> ModelReply:
@@ -88,6 +110,17 @@ async def _open(service: Service, graph: str, model_id: str) -> None:
     # The model's state is what the caller asked about. Why it cannot be opened is for a query to say.
     with suppress(HinsightError):
         await service.catalog.fetch(graph, model_id)
+
+
+def _compare(comparer: Comparer, events: int, most_seconds: float) -> Work[Comparison]:
+    """Where time runs short, fewer events give wider intervals, and not an error."""
+    enough_at = time.monotonic() + most_seconds / 2
+    yield Cost(min(1, most_seconds / 3))
+    for _ in comparer.score(events):
+        if time.monotonic() > enough_at:
+            break
+        yield Cost(_EVENT_SECONDS)
+    return comparer.result()
 
 
 @router.post("/models", status_code=202, dependencies=[write_access()])
@@ -104,7 +137,21 @@ async def list_models(service: CurrentService, graph: GraphName) -> ModelsReply:
     """A graph's models, newest first."""
     stored = await service.in_transaction(graphs.get, graph)
     every = await service.in_transaction(models.of_graph, stored.id)
-    return ModelsReply(models=[_describe(model, stored) for model in every], kept=service.settings.kept_models)
+    kept = service.settings.kept_models
+    pushed_out = next_removed(stored, every, kept, datetime.now(UTC))
+    return ModelsReply(models=[_describe(model, stored) for model in every], kept=kept, next_removed=pushed_out)
+
+
+@router.get("/comparison")
+async def compare_models(
+    service: CurrentService,
+    request: Request,
+    graph: GraphName,
+    query: Annotated[ComparisonQuery, read_access(ComparisonQuery)],
+) -> Comparison:
+    """Score models on the same events, which none of them has learned from, with the paired differences."""
+    comparer = await service.in_database_thread(Comparer, service.engine, service.settings, graph, query.model)
+    return await service.queries.run(request, _compare(comparer, query.events, service.settings.query_seconds))
 
 
 @router.get("/models/{model_id}")

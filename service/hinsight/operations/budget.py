@@ -35,14 +35,14 @@ def _allowed_bytes(settings: Settings) -> int:
     return settings.training_memory or int(_MEMORY_SHARE * usable_memory())
 
 
-def check_rebuild(connection: sa.Connection, graph: StoredGraph, settings: Settings) -> None:
-    """Refuse to build the whole graph from its log in a process that has other work, and would die of it."""
-    needed = BUILD_BYTES_PER_ROW * revisions.row_count(connection, graph.id)
+def check_rebuild(connection: sa.Connection, graph: StoredGraph, settings: Settings, after: int = 0) -> None:
+    """Refuse to read the log, from revision `after` on, in a process that has other work, and would die of it."""
+    needed = BUILD_BYTES_PER_ROW * revisions.row_count(connection, graph.id, after)
     # The setting may describe a worker that is larger than this machine.
     allowed = min(_allowed_bytes(settings), int(_MEMORY_SHARE * usable_memory()))
     if needed > allowed:
         raise TooLarge(
-            f"Reading all of graph {graph.name!r} would need about {needed / 1e9:.2f} GB of memory, and "
+            f"Reading the log of graph {graph.name!r} would need about {needed / 1e9:.2f} GB of memory, and "
             f"{allowed / 1e9:.2f} GB are allowed here. Use a larger machine, or raise HINSIGHT_TRAINING_MEMORY.",
             estimated_bytes=needed,
             allowed_bytes=allowed,

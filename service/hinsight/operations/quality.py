@@ -1,11 +1,16 @@
 """Judge models by their scores: whether a new one is fit to go live, and whether the live one has decayed."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from hinsight.operations.tallies import STORED_SERIES, Point, Trial
+from hinsight.storage.graphs import StoredGraph
 from hinsight.storage.models import StoredModel
 
 # A score has clearly fallen if it is under this share of the earlier one, and chance cannot account for that.
 _KEPT_SHARE = 0.75
+_TOLERATED_LOSS = 0.1
+_FEWEST_EVENTS = 200
 
 
 class Standing(NamedTuple):
@@ -55,3 +60,37 @@ def why_held_back(evaluation: Any, live: StoredModel) -> str | None:
                 "writes. It goes live if it does as well as that model on new events, or if you activate it."
             )
     return None
+
+
+def on_trial(graph: StoredGraph, every: Sequence[StoredModel]) -> StoredModel | None:
+    """The model that is held back and may still go live: the newest meant to, unless a user has chosen since."""
+    newest = next((model for model in every if model.status == "ready" and model.config["activate"]), None)
+    return newest if newest and newest.held_back and newest.activations == graph.activations else None
+
+
+def has_passed(held: StoredModel) -> bool:
+    """Whether it does as well as the live model on new events, so that the data had changed and not gone bad."""
+    trial = Trial.model_validate(held.trial or {})
+    is_as_good = trial.difference.mean >= 0 or trial.difference.interval(-1)[0] > -_TOLERATED_LOSS * trial.live.mean
+    return trial.difference.count >= _FEWEST_EVENTS and is_as_good
+
+
+def has_decayed(live: StoredModel) -> bool:
+    """Whether its latest scores are clearly below its first, or far below what its evaluation foretold."""
+    foretold = {
+        task[:3]: each
+        for task, each in standings(live.evaluation).items()
+        if task.split == "latest" and task.direction != "in"
+    }
+    for series in STORED_SERIES.validate_python(live.live_score or []):
+        earlier, recent = [_standing(series.first)], series.recent
+        if evaluated := foretold.get((series.edge_type, series.source_type, series.target_type)):
+            # An evaluation draws its events a little differently.
+            earlier.append(Standing(*(_KEPT_SHARE * each for each in evaluated)))
+        if recent.model.count >= _FEWEST_EVENTS and any(map(_standing(recent).is_clearly_below, earlier)):
+            return True
+    return False
+
+
+def _standing(point: Point) -> Standing:
+    return Standing(point.model.mean, *point.model.interval(), point.baseline.mean)

@@ -58,6 +58,7 @@ class Catalog:
         self._answering: dict[uuid.UUID, str] = {}
         self._polling = asyncio.Lock()
         self._polled_at = self._good_until = 0.0
+        self._failed_at = -float("inf")
         self._database = polling.Poller(engine)
         self._poller, self._loaders = ThreadPoolExecutor(1, "poll"), ThreadPoolExecutor(4, "load")
 
@@ -102,7 +103,7 @@ class Catalog:
             except OUTAGES as error:
                 if self.database_is_up:
                     log.error("The database is out of reach; open models keep answering: %s", cause_of(error))
-                self.database_is_up = False
+                self.database_is_up, self._failed_at = False, time.monotonic()
                 raise
             (self.heads, self._good_until), self.database_is_up = poll, True
             self._follow_heads()
@@ -161,7 +162,10 @@ class Catalog:
         # The first poll brings the question, and the second gives this process' answer.
         await self.refresh()
         await self.refresh()
-        while not await asyncio.to_thread(polling.have_answered, self.engine, asked):
+        while True:
+            after_outage = time.monotonic() < self._failed_at + polling.LEASE_SECONDS
+            if await asyncio.to_thread(polling.have_answered, self.engine, asked, after_outage=after_outage):
+                return
             if time.monotonic() > deadline:
                 raise Unavailable("The change is stored, but an API process has not confirmed it yet; retry.")
             await asyncio.sleep(POLL_SECONDS / 4)

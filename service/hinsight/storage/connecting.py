@@ -108,12 +108,13 @@ class Connector:
 
     def _open(self) -> _Connection:
         # Otherwise each request in a queue would wait out a timeout of its own.
-        if time.monotonic() < self._refusing_until:
+        if (started := time.monotonic()) < self._refusing_until:
             raise psycopg.OperationalError("the server did not answer a moment ago")
         try:
             return _Connection.connect(self._string, autocommit=True)
-        except psycopg.errors.ConnectionTimeout:
-            self._refusing_until = time.monotonic() + _REFUSING_SECONDS
+        except psycopg.OperationalError:
+            if time.monotonic() - started > _REFUSING_SECONDS:
+                self._refusing_until = time.monotonic() + _REFUSING_SECONDS
             raise
 
     def _is_working(self, pid: int, server: object) -> bool:

@@ -56,7 +56,7 @@ class ModelCache:
         path = self.folder / f"{stored.checksum}.model"
         if not _is_intact(path):
             # One download for the host, or else its processes would each map a copy of their own.
-            with self._locked():
+            with self.locked():
                 if not _is_intact(path):
                     self._download(engine, stored, path)
         os.utime(path)
@@ -112,7 +112,7 @@ class ModelCache:
             Path(partial_name).unlink(missing_ok=True)
 
     @contextmanager
-    def _locked(self) -> Iterator[None]:
+    def locked(self) -> Iterator[None]:
         descriptor = os.open(self.folder, os.O_RDONLY)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from hinsight.storage.graphs import StoredGraph, call_for_upkeep, change
-from hinsight.storage.tables import models
+from hinsight.storage.tables import graphs, models
 from hinsight_core.errors import NotFound
 from hinsight_core.graph.schema import Schema
 
@@ -103,6 +103,20 @@ def of_graph(connection: sa.Connection, graph_id: uuid.UUID) -> list[StoredModel
 def count_by_status(connection: sa.Connection) -> dict[str, int]:
     rows = connection.execute(sa.select(models.c.status, sa.func.count()).where(_IS_KEPT).group_by(models.c.status))
     return {row[0]: row[1] for row in rows}
+
+
+def count_held_back(connection: sa.Connection) -> int:
+    """Those that are newer than their graph's live model."""
+    live = models.alias()
+    graph = graphs.join(live, live.c.id == graphs.c.live_model_id).join(models, models.c.graph_id == graphs.c.id)
+    is_waiting = models.c.held_back.is_not(None) & (models.c.version > live.c.version)
+    return connection.execute(sa.select(sa.func.count()).select_from(graph).where(is_waiting)).scalar_one()
+
+
+def stored_live_scores(connection: sa.Connection) -> dict[str, Any]:
+    """Of each graph's live model, by the graph's name."""
+    statement = sa.select(graphs.c.name, models.c.live_score).join(models, models.c.id == graphs.c.live_model_id)
+    return {row.name: row.live_score for row in connection.execute(statement.where(models.c.live_score.is_not(None)))}
 
 
 def _change(connection: sa.Connection, where: sa.ColumnElement[bool], **values: Any) -> StoredModel | None:

@@ -84,15 +84,18 @@ def _went_back(before: Head, now: Head) -> bool:
 
 def ask_every_process(engine: sa.Engine) -> dict[uuid.UUID, int]:
     """Returns the number that each process must answer with, to show that it has polled since this call."""
+    # By the clock, since after a rewind a counter would repeat numbers that have been answered.
+    number = sa.func.greatest(leases.c.asked + 1, sa.cast(sa.extract("epoch", sa.func.now()) * 1e6, sa.BigInteger))
+    # In one order, or two callers could deadlock.
+    held = sa.select(leases.c.id).order_by(leases.c.id).with_for_update()
+    asking = sa.update(leases).where(leases.c.id.in_(held)).values(asked=number).returning(leases.c.id, leases.c.asked)
     with single_statements(engine) as connection:
-        connection.execute(sa.delete(leases).where(leases.c.expires_at < sa.func.now()))
-        # In one order, or two callers could deadlock.
-        held = sa.select(leases.c.id).order_by(leases.c.id).with_for_update()
-        asking = sa.update(leases).where(leases.c.id.in_(held)).values(asked=leases.c.asked + 1)
-        return {row.id: row.asked for row in connection.execute(asking.returning(leases.c.id, leases.c.asked))}
+        return {row.id: row.asked for row in connection.execute(asking)}
 
 
-def have_answered(engine: sa.Engine, asked: dict[uuid.UUID, int]) -> bool:
+def have_answered(engine: sa.Engine, asked: dict[uuid.UUID, int], *, after_outage: bool) -> bool:
+    """Just after an outage every lease has run out, and its holder is given time to come back."""
     with single_statements(engine) as connection:
-        held = connection.execute(sa.select(leases).where(leases.c.expires_at >= sa.func.now()))
-        return all(lease.answered >= asked.get(lease.id, 0) for lease in held)
+        if not after_outage:
+            connection.execute(sa.delete(leases).where(leases.c.expires_at < sa.func.now()))
+        return all(lease.answered >= asked.get(lease.id, 0) for lease in connection.execute(sa.select(leases)))

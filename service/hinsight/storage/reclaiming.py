@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from hinsight.storage.database import single_statements
 from hinsight.storage.tables import models, revisions
-from hinsight_core.errors import Conflict
+from hinsight_core.errors import InvalidInput
 
 _PATIENCE_SECONDS = 5
 # Whoever may still read a row that was deleted before transaction `:after` makes a rewrite keep that row.
@@ -47,5 +47,5 @@ def rewrite_tables(engine: sa.Engine) -> bool:
             before = connection.scalar(file)
             connection.execute(sa.text(f"VACUUM FULL {table}"))
             if connection.scalar(file) == before:
-                raise Conflict(f"A purge must rewrite {table}. Make this role its owner, or grant it MAINTAIN.")
+                raise InvalidInput(f"A purge must rewrite {table}. Make this role its owner, or grant it MAINTAIN.")
     return True

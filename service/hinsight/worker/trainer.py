@@ -52,9 +52,9 @@ def _serve(settings: Settings, pipe: Connection) -> None:
     from hinsight.machine import usable_cores
     from hinsight.operations.training import train_and_publish
     from hinsight.storage.database import OUTAGES, cause_of, open_engine
-    from hinsight_core.model.warmup import sample_model
+    from hinsight.storage.sample import shared_sample
 
-    sample_model()
+    shared_sample(settings.data_dir, train=True)
     usable_cores()
     # Queries on the same host come first.
     os.nice(5)

@@ -1,4 +1,4 @@
-"""A worker's three loops: take trainings from the queue, recover stalled ones, and tend graphs."""
+"""A worker's three loops: take trainings from the queue, recover stalled ones, and maintain graphs."""
 
 import asyncio
 import logging
@@ -6,25 +6,20 @@ import signal
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TypeVar
 
 import sqlalchemy as sa
 
 from hinsight.settings import Settings
-from hinsight.storage import graphs, jobs
-from hinsight.storage.database import OUTAGES, cause_of, open_engine
-from hinsight.storage.reclaiming import remove_deleted
+from hinsight.storage import jobs
+from hinsight.storage.database import open_engine
 from hinsight.worker.attempts import Attempts
 from hinsight.worker.queue import PAUSE_SECONDS, keep_doing, open_queue
 from hinsight.worker.trainer import Trainer
-from hinsight_core.errors import Conflict, NotFound
 
 log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
-
-_SWEEP_SECONDS = 5
 
 
 async def work(url: str, settings: Settings, trainer: Trainer) -> None:
@@ -34,7 +29,7 @@ async def work(url: str, settings: Settings, trainer: Trainer) -> None:
     engine = open_engine(url)
     attempts = Attempts(engine, settings, trainer)
     # A daemon, as upkeep may be cut short at any point and should not hold up a shutdown.
-    threading.Thread(target=_keep_tending, args=(engine, settings), name="upkeep", daemon=True).start()
+    threading.Thread(target=_keep_maintaining, args=(engine, settings), name="upkeep", daemon=True).start()
     app, in_touch_since = open_queue(url), time.monotonic()
 
     @app.task(name=jobs.TRAIN)
@@ -89,30 +84,12 @@ async def work(url: str, settings: Settings, trainer: Trainer) -> None:
         attempts.trainer.kill()
 
 
-def _keep_tending(engine: sa.Engine, settings: Settings) -> None:
+def _keep_maintaining(engine: sa.Engine, settings: Settings) -> None:
     # Nothing is urgent at the start, when the API and the trainer need the cores.
     time.sleep(2 * PAUSE_SECONDS)
-    from hinsight.operations.upkeep import tend
-    from hinsight.storage.model_cache import ModelCache
+    from threadpoolctl import threadpool_limits
 
-    cache, next_sweep = ModelCache(settings.data_dir), 0.0
-    while True:
-        graph = None
-        try:
-            with engine.begin() as connection:
-                graph = graphs.claim_for_upkeep(connection, settings.stalled_seconds)
-            if time.monotonic() > next_sweep:
-                next_sweep = time.monotonic() + _SWEEP_SECONDS
-                remove_deleted(engine)
-                with engine.connect() as connection:
-                    cache.sweep(graphs.heads(connection).values(), settings.cache_bytes)
-            if graph is not None:
-                # The graph was deleted meanwhile, or another worker got there first.
-                with suppress(NotFound, Conflict):
-                    tend(engine, settings, graph)
-        except OUTAGES as error:
-            log.warning("Upkeep waits for the database: %s", cause_of(error))
-        except Exception:
-            log.exception("Upkeep failed, and will be tried again.")
-        if graph is None:
-            time.sleep(PAUSE_SECONDS / 2)
+    from hinsight.worker.maintaining import keep_maintaining
+
+    with threadpool_limits(1, "blas"):
+        keep_maintaining(engine, settings)

@@ -66,6 +66,11 @@ class Catalog:
     def open_models(self) -> int:
         return sum(slot.served is not None for slot in self._slots.values())
 
+    @property
+    def has_models(self) -> bool:
+        """Whether any graph has a model that could be asked, or may have, as no poll has told yet."""
+        return not self.has_loaded or any(head.checksums for head in self.heads.values())
+
     async def keep_current(self) -> None:
         try:
             await self._keep_polling()

@@ -133,6 +133,9 @@ class GraphApi:
         return self.send("POST", path, status, json=body).json()
 
     def upload(self, edges, path="/edges", status=None, **params):
+        """New edge types within one node type are mutual, unless `directed` names them."""
+        if path == "/edges" and params.get("directed") != "*":
+            params.setdefault("mutual", "*")
         return self.send("POST", path, status, params=params, content=edge_csv(edges)).json()
 
     def wait(self, model):

@@ -43,27 +43,41 @@ class Scored(NamedTuple):
     baseline_ndcg10: float
 
 
-def score_events(
-    views: Sequence[View], schema: Schema, changes: pa.Table, write_sizes: Sequence[int], count: int, seed: int
-) -> Iterator[Scored]:
-    """Score up to `count` random events with new links, oldest first. Every view ends where `changes` begin.
+class Replay:
+    """`views` all end where `changes` begin. Those are the rows of several writes, of the given sizes."""
 
-    Within a write, an event is ranked knowing only the write's events of earlier times.
-    """
-    events = islice(_events(views, schema, changes, write_sizes, count * _LOOKS_PER_EVENT, seed), count)
-    starts, applied = np.cumsum([0, *write_sizes]).tolist(), 0
-    for write, its_events in groupby(sorted(events), lambda event: event.write):
-        views = [view.patched(schema, changes[applied : starts[write]]) for view in views]
-        applied, rows = starts[write], changes[starts[write] : starts[write + 1]]
-        times = rows["time"].to_numpy()
-        timed = np.flatnonzero((times != NO_TIME) & (rows["action"].to_numpy() == Action.SET_EDGE))
-        timed = timed[np.argsort(times[timed], kind="stable")]
-        times, rows, present, known = times[timed], rows.take(timed), views, 0
-        for event in its_events:
-            earlier = int(times.searchsorted(event.time))
-            present, known = [view.patched(schema, rows[known:earlier]) for view in present], earlier
-            if scored := _score(present, event):
-                yield scored
+    def __init__(self, views: Sequence[View], schema: Schema, changes: pa.Table, write_sizes: Sequence[int]) -> None:
+        self._views, self._schema, self._changes, self._sizes = list(views), schema, changes, write_sizes
+        self._applied = 0
+
+    def scores(self, count: int, seed: int) -> Iterator[Scored]:
+        """Score up to `count` random events with new links, oldest first.
+
+        Within a write, an event is ranked knowing only the write's events of earlier times.
+        """
+        events = _events(self._views, self._schema, self._changes, self._sizes, count * _LOOKS_PER_EVENT, seed)
+        starts = np.cumsum([0, *self._sizes]).tolist()
+        for write, its_events in groupby(sorted(islice(events, count)), lambda event: event.write):
+            start, rows = starts[write], self._changes[starts[write] : starts[write + 1]]
+            times = rows["time"].to_numpy()
+            timed = np.flatnonzero((times != NO_TIME) & (rows["action"].to_numpy() == Action.SET_EDGE))
+            timed = timed[np.argsort(times[timed], kind="stable")]
+            # A write that is out of order is played on a side branch, which costs a copy of each view's patch.
+            if np.array_equal(timed, np.arange(len(timed))):
+                played = self
+            else:
+                played, start = Replay(self.views_at(start), self._schema, rows.take(timed), []), 0
+            times = times[timed]
+            for event in its_events:
+                if scored := _score(played.views_at(start + int(times.searchsorted(event.time))), event):
+                    yield scored
+
+    def views_at(self, row: int | None = None) -> list[View]:
+        """With the changes before `row` applied, or all of them. It only moves forward."""
+        changes = self._changes[self._applied : row]
+        self._views = [view.patched(self._schema, changes) for view in self._views]
+        self._applied += len(changes)
+        return self._views
 
 
 def _hops(view: View) -> dict[Link, Hop]:

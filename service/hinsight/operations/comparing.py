@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from hinsight.operations.budget import check_rebuild
 from hinsight.operations.quality import baseline_of
-from hinsight.operations.scoring import Followed, scored_since
+from hinsight.operations.scoring import Followed, replay_since
 from hinsight.operations.tallies import Interval, Sums
 from hinsight.settings import Settings
 from hinsight.storage import graphs, models
@@ -72,7 +72,7 @@ class Comparer:
         if self._after < self._graph.revision:
             cache = ModelCache(self._settings.data_dir)
             followed = [Followed.open(self._engine, cache, model) for model in self._models]
-            for scored in scored_since(self._engine, self._graph, followed, self._after, count):
+            for scored in replay_since(self._engine, self._graph, followed, self._after).scores(count, seed=0):
                 self._scored[scored.link].append(scored)
                 yield
 

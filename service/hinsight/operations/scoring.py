@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
@@ -16,7 +16,7 @@ from hinsight.storage.graphs import StoredGraph
 from hinsight.storage.model_cache import ModelCache
 from hinsight.storage.models import StoredModel
 from hinsight_core.graph.changes import NO_TIME
-from hinsight_core.model.scoring import Scored, score_events
+from hinsight_core.model.scoring import Replay, Scored
 from hinsight_core.model.view import View
 
 # However fast events come, scoring takes a few hundredths of a core.
@@ -46,15 +46,13 @@ class Followed:
         return self.view
 
 
-def scored_since(
-    engine: sa.Engine, graph: StoredGraph, followed: Sequence[Followed], after: int, count: int
-) -> Iterator[Scored]:
-    """Score the models on the same sample of the events between revision `after` and that of `graph`."""
+def replay_since(engine: sa.Engine, graph: StoredGraph, followed: Sequence[Followed], after: int) -> Replay:
+    """The changes between revision `after` and that of `graph`, for the models to be scored on."""
     views = [each.advance(engine, graph, after) for each in followed]
     with snapshot(engine) as connection:
         sizes = [each.rows for each in revisions.listed(connection, graph.id, after) if each.number <= graph.revision]
         changes = revisions.read(connection, graph.id, after=after, through=graph.revision)
-    return score_events(views, graph.schema, changes, sizes, count, seed=after)
+    return Replay(views, graph.schema, changes, sizes)
 
 
 class Scorekeeper:
@@ -76,7 +74,10 @@ class Scorekeeper:
             now = time.monotonic()
             spent_until = max(self._spent_until.get(graph.id, -float("inf")), now - _MOST_EVENTS / _EVENTS_PER_SECOND)
             allowance = round((now - spent_until) * _EVENTS_PER_SECOND)
-            scored = list(scored_since(self._engine, graph, followed, after, allowance))
+            replay = replay_since(self._engine, graph, followed, after)
+            scored = list(replay.scores(allowance, seed=after))
+            for each, view in zip(followed, replay.views_at(), strict=True):
+                each.view, each.revision = view, graph.revision
             self._spent_until[graph.id] = spent_until + len(scored) / _EVENTS_PER_SECOND
             self._store(graph, live, rivals, scored)
         return followed[0].advance(self._engine, graph, graph.revision)

@@ -10,8 +10,10 @@ from contextlib import closing
 from functools import partial
 from typing import Any, TypeVar
 
+import orjson
 import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
+from psycopg.types.json import set_json_dumps
 
 Result = TypeVar("Result")
 Exchange = Generator[Any, Any, Result]
@@ -104,6 +106,8 @@ class Connector:
             raise
         connection.is_working = partial(self._is_working, pid, server)
         connection.autocommit = False
+        # Postgres refuses the standard library's NaN, and in a SQL_ASCII database its escapes.
+        set_json_dumps(orjson.dumps, connection)
         return connection
 
     def _open(self) -> _Connection:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, cast
 
-import orjson
 import psycopg
 import sqlalchemy as sa
 
@@ -26,8 +25,6 @@ def open_engine(url: str) -> sa.Engine:
         pool_timeout=10,
         pool_use_lifo=True,
         hide_parameters=True,
-        # It writes NaN as null, where the standard library writes what Postgres refuses.
-        json_serializer=orjson.dumps,
     )
 
     @sa.event.listens_for(engine, "checkin")

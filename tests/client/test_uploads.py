@@ -105,7 +105,7 @@ def test_unclear_input_is_refused(new_graph, rows, options, advice):
 
 def test_a_refusal_carries_the_servers_message(new_graph):
     with pytest.raises(ServiceError, match="3") as raised:
-        new_graph.upload(CSV.replace(b"NA,2,1", b"NA,2,-1"), **COLUMNS, **TYPES)
+        new_graph.upload(CSV.replace(b"NA,2,1", b"NA,2,five"), **COLUMNS, **TYPES)
     assert (raised.value.status, raised.value.problem["line"]) == (422, 3)
     assert str(raised.value) == raised.value.problem["detail"]
 

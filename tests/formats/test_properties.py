@@ -5,15 +5,15 @@ import io
 from collections import defaultdict
 from unittest import mock
 
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
 from hinsight.formats import delimited, unpacking
 from hinsight.formats.batches import Reading
 from hinsight.formats.columns import Wanted
 from hinsight.formats.limits import Limits
 from hinsight.formats.options import FileOptions
 from hinsight.formats.reading import read_batches
-from hypothesis import given, settings
-from hypothesis import strategies as st
-
 from hinsight_core.errors import HinsightError
 from tests.formats.uploads import HEADER, RATED, pairs, read
 

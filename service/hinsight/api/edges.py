@@ -1,4 +1,4 @@
-"""Routes that write and read edges."""
+"""Routes that preview a file, and write and read edges."""
 
 from typing import Annotated
 
@@ -7,11 +7,15 @@ from pydantic import BaseModel, Field
 
 from hinsight.api.files import GIVES_FILE, WriteOptions, Written, download, store_upload, takes_file
 from hinsight.api.routing import CurrentService, GraphName, read_access, routes, write_access
+from hinsight.api.spooling import spooled_body
 from hinsight.formats.edges import EdgeReport, read_edges
 from hinsight.formats.exporting import ExportFormat, write_edges
-from hinsight.formats.options import EdgeOptions
+from hinsight.formats.options import EdgeOptions, PreviewOptions
+from hinsight.formats.preview import preview
+from hinsight.formats.reports import Preview
 from hinsight.formats.unpacking import Body
 from hinsight.formats.upload import Upload
+from hinsight.operations import writes
 from hinsight.serving.browsing import edges_of
 from hinsight.serving.questions import Text
 from hinsight_core.graph.schema import Schema
@@ -33,6 +37,21 @@ class EdgesWritten(EdgeReport, Written):
 class EdgeExportQuery(BaseModel, extra="forbid"):
     format: ExportFormat = "csv"
     node: Text | None = Field(None, description="Give only the edges of this node, written `type:id`.")
+
+
+@router.post("/preview", openapi_extra=_EDGE_FILE)
+async def preview_file(
+    service: CurrentService,
+    request: Request,
+    graph: GraphName,
+    query: Annotated[PreviewOptions, write_access(PreviewOptions)],
+) -> Preview:
+    """Show how a file is read, and suggest uploads of it. Nothing is stored, and the graph need not exist."""
+    async with spooled_body(request, service.limits, service.spool) as body:
+        stored = await service.in_database_thread(writes.look_up, service.engine, graph, create=True)
+        return await service.in_upload_thread(
+            preview, body, query, stored.schema if stored else Schema(), service.limits
+        )
 
 
 @router.post("/edges", response_model=EdgesWritten, openapi_extra=_EDGE_FILE)

@@ -102,3 +102,24 @@ def names(graph: GraphName, file: File, **options: Any) -> None:
         with upload_bar() as progress:
             written = call.client.graph(graph).upload_names(source_of(file), progress=progress, **call.given)
         call.print(written, uploading.show_names_written)
+
+
+@app.command("import")
+@takes(_FILE)
+def import_file(
+    graph: GraphName,
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A table in any format.")],
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Send the recommended uploads without asking.")] = False,
+    **options: Any,
+) -> None:
+    """Suggest what a file holds (edges, names and attributes), and store it if you agree."""
+    from hinsight.cli import uploading
+
+    with Call(options) as call:
+        target = call.client.graph(graph)
+        found = target.preview(file, **call.given)
+        call.print(found, lambda found: uploading.show_preview(found, graph, file))
+        if yes or (sys.stdin.isatty() and not options["json"] and typer.confirm("Store the recommended uploads?")):
+            uploading.send_recommended(target, file, found["uploads"], may_ask=not yes, is_quiet=options["json"])
+        elif not options["json"]:
+            uploading.say("Nothing was stored. Add --yes to send the recommended uploads, or run the commands above.")

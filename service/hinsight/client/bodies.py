@@ -4,8 +4,9 @@ import io
 import os
 import shutil
 import tempfile
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, Protocol, runtime_checkable
 
@@ -31,12 +32,6 @@ _BLOCK_BYTES = 1 << 20
 def as_file(rows: Rows, collection: str) -> AbstractContextManager[IO[bytes]]:
     """`collection` is what the rows are: `edges` or `nodes`."""
     return seekable_file(rows if _is_file(rows) else _encoded(rows, collection))
-
-
-@contextmanager
-def upload_body(rows: Rows, collection: str, progress: OnBytes | None) -> Iterator[Body]:
-    with as_file(rows, collection) as file:
-        yield as_body(file, progress)
 
 
 def as_body(file: IO[bytes], progress: OnBytes | None) -> Body:
@@ -67,6 +62,13 @@ def seekable_file(source: Any) -> Iterator[IO[bytes]]:
             spool.seek(0)
             file = spool
         yield file
+
+
+def is_text(head: bytes) -> bool:
+    """False for Parquet and xlsx, plain or gzipped, of which a part cannot be read."""
+    with suppress(zlib.error):
+        head = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(head, 4)
+    return not head.startswith((b"PAR1", b"PK\x03\x04"))
 
 
 def _is_file(rows: object) -> bool:

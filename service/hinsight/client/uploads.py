@@ -1,11 +1,16 @@
 """Sending files and rows to a graph: the options, the calls and their replies."""
 
+import io
+import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import IO, Any, Literal, TypedDict, Unpack, cast
 
 from hinsight.client import networks
-from hinsight.client.bodies import OnBytes, Rows, as_body, as_file
+from hinsight.client.bodies import OnBytes, Rows, as_body, as_file, is_text
 from hinsight.client.connection import Connection
+
+_PREVIEW_BYTES = 8 << 20
 
 
 class FileOptions(TypedDict, total=False):
@@ -104,11 +109,48 @@ class NamesWritten(Written):
     repeats: int
 
 
+class Question(TypedDict):
+    parameter: str
+    question: str
+    choices: list[str | bool]
+
+
+class Suggestion(TypedDict):
+    route: Literal["edges", "nodes"]
+    summary: str
+    parameters: dict[str, Any]
+    notes: list[str]
+    recommended: bool
+    questions: list[Question]
+
+
+class Preview(TypedDict):
+    read_as: dict[str, Any]
+    sheets: list[str]
+    columns: list[dict[str, Any]]
+    rows: list[list[str]]
+    sampled: int
+    complete: bool
+    uploads: list[Suggestion]
+
+
 class Uploads:
     """The calls of `Graph` that send rows."""
 
     _connection: Connection
     _path: str
+
+    def preview(self, rows: Rows, **options: Unpack[FileOptions]) -> Preview:
+        """How a file is read, and suggested uploads, whose `parameters` are for `upload` or `upload_names`."""
+        name = getattr(rows, "name", "") if hasattr(rows, "read") else rows
+        told: dict[str, Any] = {"filename": Path(name).name if isinstance(name, str | os.PathLike) else ""}
+        with as_file(rows, "edges") as file:
+            start, head = file.tell(), file.read(_PREVIEW_BYTES)
+            told["partial"] = len(head) == _PREVIEW_BYTES and is_text(head)
+            file.seek(start)
+            reply = self._send("/preview", told | options, io.BytesIO(head) if told["partial"] else file, None)
+            file.seek(start)
+        return cast(Preview, reply)
 
     def upload(self, edges: Rows, *, progress: OnBytes | None = None, **options: Unpack[EdgeOptions]) -> EdgesWritten:
         """Store edges, all or none, creating the graph if need be."""

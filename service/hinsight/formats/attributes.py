@@ -1,7 +1,5 @@
 """Tell what kind of values a column holds, and read them."""
 
-from typing import Literal
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,11 +7,10 @@ import pyarrow.compute as pc
 from hinsight.formats.batches import Batch, byte_lengths, matching
 from hinsight.formats.limits import HEAVIEST, NAME_BYTES, VECTOR_DIMENSIONS, WORDS_BYTES
 from hinsight.formats.numbers import are_numbers, cast_or_none, read_numbers
+from hinsight.formats.reports import ColumnKind
 from hinsight.formats.times import TIMESTAMP, are_dates, read_times
 from hinsight_core.graph.changes import NO_TIME
 from hinsight_core.graph.schema import AttributeKind
-
-ColumnKind = Literal["number", "boolean", "time", "text", "vector", "list", "empty"]
 
 _MOST_STRAYS = 3
 _CODE = r"^[+-]?0\d|^\+\d{7}|^\d{16,}$"  # Digits that would not survive as a number: `007`, `+4420...`, a card's.

@@ -68,7 +68,8 @@ class Batch:
 
     def take(self, rows: Longs, **replaced: pa.Array) -> "Batch":
         cells = {role: column.take(rows) for role, column in self.cells.items() if role not in replaced}
-        records, dropped = (None if each is None else each[rows] for each in (self.records, self.dropped))
+        records = None if self.records is None else self.records[rows]
+        dropped = None if self.dropped is None else self.dropped[rows]
         absent = {role: each[rows] for role, each in self.absent.items()}
         return Batch(
             self.reading, cells | replaced, self.labels, self.lines[rows], records, self.textual, absent, dropped

@@ -57,7 +57,7 @@ class Wanted:
     def by_number(self) -> bool:
         return bool(self.chosen) and all(map(is_number, self.chosen.values()))
 
-    def _matches(self, names: Sequence[str], are_cells: bool) -> dict[str, list[int]]:
+    def matches(self, names: Sequence[str], are_cells: bool) -> dict[str, list[int]]:
         """The columns that each role could have. Where `names` are cells, they may be data that looks like a number."""
         found: dict[str, list[int]] = {}
         for role in dict.fromkeys((*self.chosen, *self.required, *self.optional)):
@@ -74,7 +74,7 @@ class Wanted:
         return found
 
     def is_named_by(self, cells: Sequence[str]) -> bool:
-        return self._matches(cells, True).keys() >= set(self.required)
+        return self.matches(cells, True).keys() >= set(self.required)
 
     def find(self, names: Sequence[str], line: int | None = None, are_cells: bool = False) -> dict[str, int]:
         """The position of each role that `names` has."""
@@ -82,7 +82,7 @@ class Wanted:
         others = self.others or ("nodes" in self.collections and "declares" in self.optional and "declares" in names)
         if not (self.chosen or others) and len(set(names) & {*self.required, *self.optional}) == len(names):
             return {name: at for at, name in enumerate(names)}
-        matches = self._matches(names, are_cells)
+        matches = self.matches(names, are_cells)
         for role, places in matches.items():
             if len(places) > 1:
                 raise InvalidInput(

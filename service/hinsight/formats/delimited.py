@@ -61,9 +61,10 @@ class _Dialect(NamedTuple):
         return text if self.mark == self.delimiter else text.replace(self.delimiter.encode(), _STAND_IN.encode())
 
     def reader(self, lines: Iterator[str]) -> Iterator[list[str]]:
-        quoting, escape = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE, "\\" if self.backslash else None
+        escape = "\\" if self.backslash else None
+        quote = '"' if self.quoted else None
         return csv.reader(
-            lines, delimiter=self.mark, quoting=quoting, escapechar=escape, skipinitialspace=True, strict=True
+            lines, delimiter=self.mark, quotechar=quote, escapechar=escape, skipinitialspace=True, strict=True
         )
 
 

@@ -118,7 +118,9 @@ class _Nodes:
             batch.cells[role] = values = read_values(batch, role, kind)
             known = self._stored.get(name)
             dimensions = (
-                (pc.max(values.value_lengths()).as_py() or (known and known.dimensions)) if kind == "vector" else 0
+                (pc.max(values.value_lengths()).as_py() or (known.dimensions if known else None))
+                if kind == "vector"
+                else 0
             )
             if dimensions is not None:
                 self.attributes[role] = attribute = Attribute(node_type, name, kind, dimensions)
@@ -187,4 +189,4 @@ class _Nodes:
         codes = rows if is_list else values.dictionary_encode("encode").indices.to_numpy()[rows]
         _, places, counts = np.unique(nodes * len(values) + codes, return_inverse=True, return_counts=True)
         order = np.lexsort((counts[places] * is_given[rows], nodes))
-        return rows[order[np.append(np.diff(nodes[order]) != 0, True)]]
+        return rows.take(order[np.append(np.diff(nodes[order]) != 0, True)])

@@ -178,3 +178,8 @@ class NameOptions(FileOptions, frozen=True):
     redeclare: bool = Field(
         False, description="Let an attribute change its kind, or vectors their length. Its stored values are removed."
     )
+
+
+class PreviewOptions(FileOptions, frozen=True):
+    filename: _TextOrEmpty = Field("", description="The file's name, which may tell what its rows are.")
+    partial: bool = Field(False, description="The body is only the start of a text file, plain or gzipped.")

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from itertools import chain
 from typing import BinaryIO
 
@@ -35,7 +35,7 @@ _OTHER_FORMATS = {
 }
 
 
-def read_batches(body: Body, wanted: Wanted, reading: Reading) -> Iterator[Batch]:
+def read_batches(body: Body, wanted: Wanted, reading: Reading) -> Generator[Batch, None, None]:
     """The rows of the file, in batches that are never empty."""
     for batch in _read(io.BytesIO(body) if isinstance(body, bytes) else body, wanted, reading):
         reading.rows += len(batch)

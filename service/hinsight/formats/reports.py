@@ -1,8 +1,10 @@
-"""What the reply to an upload says about the file."""
+"""What the reply to an upload or a preview says about the file."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
+
+ColumnKind = Literal["number", "boolean", "time", "text", "vector", "list", "empty"]
 
 
 class ReadAs(BaseModel):
@@ -61,3 +63,35 @@ class NameReport(FileReport):
     nodes: dict[str, int] = Field(description="Distinct nodes of each type in the upload.")
     attributes: dict[str, str] = Field(description="The kind of each attribute that was set.")
     repeats: int = Field(description="Further rows for a node. Its commonest value that is not empty counts.")
+
+
+class ColumnReport(BaseModel):
+    name: str = Field(description="As the parameters of an upload refer to it. Without a header it is a number.")
+    kind: ColumnKind
+    empty: int
+    distinct: int
+
+
+class Question(BaseModel):
+    parameter: str = Field(description="The parameter of the upload that answers it.")
+    question: str
+    choices: list[str | bool] = Field(description="Values to choose from, if they are known.")
+
+
+class Suggestion(BaseModel):
+    route: Literal["edges", "nodes"]
+    summary: str
+    parameters: dict[str, Any] = Field(description="The query of the upload. A list is a repeated parameter.")
+    notes: list[str] = Field(default_factory=list)
+    recommended: bool = Field(default=True, description="If false, the upload is only on offer.")
+    questions: list[Question] = Field(default_factory=list, description="What must be answered before it is sent.")
+
+
+class Preview(BaseModel):
+    read_as: ReadAs
+    sheets: list[str] = Field(description="A workbook's sheets.")
+    columns: list[ColumnReport] = Field(description="The first 200, with counts over the sampled rows.")
+    rows: list[list[str]] = Field(description="The first 20.")
+    sampled: int = Field(description="Rows that were read.")
+    complete: bool = Field(description="Whether those are all of the file's rows.")
+    uploads: list[Suggestion] = Field(description="Uploads of this file, in the order in which to send them.")

@@ -59,7 +59,7 @@ def _with_event_times(batch: Batch) -> Batch:
 
 
 def are_dates(texts: pa.Array) -> Bools:
-    return np.logical_or(*(_dates(texts, order) != _UNREADABLE for order in _ORDERS))
+    return np.asarray(np.maximum(*(_dates(texts, order) for order in _ORDERS)) != _UNREADABLE)
 
 
 def settle_order(batch: Batch, role: str) -> bool:
@@ -100,7 +100,9 @@ def _times(batch: Batch, role: str) -> Longs:
     first = texts[0].as_py()
     if form and "%" in form:
         encoded = texts.dictionary_encode()
-        return np.array([_by_pattern(text, form) for text in encoded.dictionary.to_pylist()])[encoded.indices]
+        return np.take(
+            [_by_pattern(text, form) for text in encoded.dictionary.to_pylist()], np.asarray(encoded.indices)
+        )
     may_be_compact = form not in _UNITS and len(first) in (8, 12, 14) and first.startswith(("19", "20"))
     if first.isdigit() and not may_be_compact and (whole := cast_or_none(texts, pa.int64())) is not None:
         return _counts(whole.to_numpy(), batch, role)
@@ -111,7 +113,7 @@ def _times(batch: Batch, role: str) -> Longs:
     if form not in _UNITS and matching(texts, _COMPACT)[is_count].all():
         is_count[:] = False
     encoded = texts.dictionary_encode()
-    times, other = (_dates(encoded.dictionary, order)[encoded.indices] for order in _ORDERS)
+    times, other = (_dates(encoded.dictionary, order).take(np.asarray(encoded.indices)) for order in _ORDERS)
     if form == "month_first":
         times = other
     elif form != "day_first" and (differs := times != other).any():
@@ -184,7 +186,7 @@ def _integers(texts: pa.Array) -> Longs:
     """The number that each text is or, as a month, names. Anything else is 0."""
     encoded = texts.dictionary_encode()
     distinct = [int(text) if text.isdigit() else _MONTH_NUMBERS.get(text, 0) for text in encoded.dictionary.to_pylist()]
-    return np.array(distinct, np.int64)[encoded.indices.to_numpy()]
+    return np.array(distinct, np.int64).take(np.asarray(encoded.indices))
 
 
 def written_times(times: pa.Array | pa.ChunkedArray) -> pa.Array:

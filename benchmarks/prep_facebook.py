@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 from sklearn.metrics import auc, precision_recall_curve, roc_auc_score
+from sklearn.preprocessing import normalize
 
 from benchmarks.graphs import read_graph
 from benchmarks.prep_variants import VARIANTS, fitted
@@ -23,6 +24,7 @@ from hinsight_core.graph.metapath import parse_metapath
 from hinsight_core.prep.baselines import weights_from
 from hinsight_core.prep.config import Measure
 from hinsight_core.prep.queries import PrepQueries, Scoring
+from hinsight_core.prep.simrank import DECAY, MOVES
 
 BASELINES: dict[Measure, str] = {
     "pathcount": "PathCount",
@@ -53,9 +55,28 @@ def scored(queries: PrepQueries, scoring: Scoring, network: Network) -> Doubles:
 
 
 def summed(queries: PrepQueries, measure: Measure, networks: list[Network]) -> dict[str, list[Doubles]]:
-    """By weighting. The paper takes the moments over the pairs that lie within a network, not over the whole graph."""
     scorings = [Scoring(measure, metapath) for metapath in queries.model.by_types["user", "user"].metapaths]
-    values = [np.column_stack([scored(queries, scoring, network) for scoring in scorings]) for network in networks]
+    return weighted([np.column_stack([scored(queries, each, network) for each in scorings]) for network in networks])
+
+
+def exact_simrank(graph: Graph, metapaths: list[str], decay: float, network: Network) -> Doubles:
+    """(pairs, meta-paths), by SimRank's recursion on the dense matrices of one network."""
+    members = np.union1d(network.sources, network.targets)
+    users = np.union1d(members, graph.matrix(parse_metapath(graph.schema, "user-user").numbers[0])[members].indices)
+    columns = []
+    for text in metapaths:
+        edges = graph.matrix(parse_metapath(graph.schema, text).numbers[0])[users].sign()
+        moves = (normalize(edges, "l1") @ normalize(edges.T, "l1")).toarray()
+        scores = np.eye(len(users), dtype=np.float32)
+        for _ in range(MOVES):
+            scores = decay * moves @ scores @ moves.T
+            np.fill_diagonal(scores, 1)
+        columns.append(scores[users.searchsorted(network.sources), users.searchsorted(network.targets)])
+    return np.column_stack(columns).astype(np.float64)
+
+
+def weighted(values: list[Doubles]) -> dict[str, list[Doubles]]:
+    """By weighting. The paper takes the moments over the pairs that lie within a network, not over the whole graph."""
     pooled = np.vstack(values)
     weights = weights_from(pooled.mean(axis=0), (pooled**2).mean(axis=0))
     return {weighting: [each @ weights[weighting] for each in values] for weighting in weights}
@@ -80,8 +101,11 @@ def main() -> None:
 
     print_header("Measure", "ROC-AUC", "AUPRC")
     queries = fitted(graph, metapaths=metapaths)
-    for measure, name in BASELINES.items():
-        sums = summed(queries, measure, networks)
+    baselines = {name: summed(queries, measure, networks) for measure, name in BASELINES.items()}
+    for decay in (DECAY, 0.5):
+        values = [exact_simrank(graph, metapaths, decay, network) for network in networks]
+        baselines[f"SimRank, exact, decay {decay}"] = weighted(values)
+    for name, sums in baselines.items():
         for weighting, label in (("mean", "Mean"), ("sd", "SD")):
             print_row(f"{name}, {label}", *areas(networks, sums[weighting]))
     common_friends = Scoring("pathcount", parse_metapath(graph.schema, "user-user-user"))

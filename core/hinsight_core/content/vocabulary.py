@@ -12,6 +12,7 @@ import pyarrow as pa
 from hinsight_core.arrays import NO_ROWS, Doubles, Floats, Ints, Longs, stored
 from hinsight_core.content.words import Hashes, hash_words
 from hinsight_core.graph.adjacency import offsets_of
+from hinsight_core.graph.columns import NumberColumn
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.nodes import Nodes
 from hinsight_core.graph.schema import Attribute
@@ -68,12 +69,13 @@ class Hasher:
     def fit(nodes: Nodes, attributes: tuple[Attribute, ...]) -> "Hasher":
         quantiles, centre, axes = {}, np.empty(0, np.float32), np.empty((0, 0), np.float32)
         for attribute in attributes:
-            if attribute.kind in ("number", "time"):
-                values = nodes.attributes[attribute.name].values
+            column = nodes.attributes[attribute.name]
+            if isinstance(column, NumberColumn) and attribute.kind != "boolean":
+                values = column.values
                 if len(values := values[np.isfinite(values)]):
                     quantiles[attribute.name] = np.quantile(values, np.arange(1, _BINS[-1]) / _BINS[-1])
             elif attribute.kind == "vector":
-                rows = np.flatnonzero(nodes.attributes[attribute.name].to_arrow().is_valid()).astype(np.int32)
+                rows = np.flatnonzero(column.has(np.arange(len(nodes), dtype=np.int32))).astype(np.int32)
                 if len(rows):
                     vectors = _units(nodes.content_vectors(rows[:: len(rows) // _SAMPLED_VECTORS + 1].copy())[0])
                     centre = vectors.mean(axis=0)
@@ -93,7 +95,7 @@ class Hasher:
                 texts.append(hash_words(column.take(rows), pairs=False))
             elif attribute.kind in ("text", "boolean"):
                 parts.append(_hash_values(attribute.name, column.take(rows)))
-            elif attribute.name in self.quantiles:
+            elif isinstance(column, NumberColumn) and attribute.name in self.quantiles:
                 parts += _hash_numbers(attribute.name, column.values[rows], self.quantiles[attribute.name])
             elif attribute.kind == "vector" and self.axes.size:
                 vectors, present = nodes.content_vectors(rows)
@@ -114,16 +116,18 @@ class Vocabulary:
     def described(self, nodes: Nodes) -> Described:
         """Kept from one view to the next, so that a write costs only the nodes that it describes."""
         earlier, described = self._latest[0]
-        if earlier is nodes.changed_names:
-            return described
-        rows = np.array(sorted(nodes.changed_names), np.int32)
-        described = Described(rows, self._encoded(nodes, rows))
-        self._latest[0] = nodes.changed_names, described
+        if earlier is not nodes.described_in:
+            rows = nodes.described_rows()
+            is_kept = np.append(earlier, 0).take(rows, mode="clip") == nodes.described_in[rows]
+            kept = described.content.take(described.rows.searchsorted(rows[is_kept]))
+            content = TermRows.joined([kept, self._encoded(nodes, rows[~is_kept])])
+            described = Described(rows, content.take(np.argsort(np.argsort(~is_kept, kind="stable"))))
+            self._latest[0] = nodes.described_in, described
         return described
 
     @cached_property
-    def _latest(self) -> list[tuple[object, Described]]:
-        return [(None, Described(NO_ROWS, self.built.take(NO_ROWS)))]
+    def _latest(self) -> list[tuple[Longs, Described]]:
+        return [(np.empty(0, np.int64), Described(NO_ROWS, self.built.take(NO_ROWS)))]
 
     def _encoded(self, nodes: Nodes, rows: Ints) -> TermRows:
         content = _hashed(self.hasher, nodes, rows)
@@ -142,14 +146,14 @@ def vocabulary_of(graph: Graph, node_type: str) -> Vocabulary | None:
     """
     nodes = graph.nodes[node_type]
     if id(nodes) not in _fitted:
-        attributes = (each for each in graph.schema.attributes if each.node_type == node_type and each.name != "hidden")
+        attributes = (column.attribute for name, column in sorted(nodes.attributes.items()) if name != "hidden")
         _fitted[id(nodes)] = _fit(node_type, nodes, tuple(attributes))
         weakref.finalize(nodes, _fitted.pop, id(nodes), None)
     return _fitted[id(nodes)]
 
 
 def _fit(node_type: str, nodes: Nodes, attributes: tuple[Attribute, ...]) -> Vocabulary | None:
-    if not nodes.built or not (attributes or nodes.name_column().null_count < len(nodes)):
+    if not nodes.built or (nodes.name_texts is None and not attributes):
         return None
     hasher = Hasher.fit(nodes, attributes)
     content = _hashed(hasher, nodes, np.arange(nodes.built, dtype=np.int32))

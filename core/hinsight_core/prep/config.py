@@ -21,7 +21,7 @@ class PrepConfig(BaseModel, frozen=True, extra="forbid"):
         min_length=1,
         max_length=MOST_METAPATHS,
         description="The meta-paths to fit. By default they are found from the schema, for each type with itself and "
-        "each two types that an edge type joins.",
+        "each two types that an edge type joins, up to the 128 pairs with the most edges.",
     )
     type_pairs: tuple[tuple[str, str], ...] = Field(
         (), max_length=64, description="Further pairs of node types to find meta-paths for."
@@ -48,6 +48,7 @@ class PrepConfig(BaseModel, frozen=True, extra="forbid"):
         100_000, ge=1_000, le=2_000_000, description="How many paths are drawn to fit one pair of types, at most."
     )
     visibility: bool = Field(True, description="Discount nodes that have many paths. False is the No-NV ablation.")
+    recency: bool = Field(True, description="Where edges have times, discount nodes whose edges are mostly old.")
     selectivity: bool = Field(True, description="Weigh each meta-path apart. False is the No-PS ablation.")
     synergy: bool = Field(True, description="Fit several generating patterns. False is the No-CS ablation.")
     synergy_strength: float = Field(

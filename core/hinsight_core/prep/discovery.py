@@ -9,6 +9,7 @@ from hinsight_core.graph.schema import Hop, Schema
 from hinsight_core.prep.config import PrepConfig
 from hinsight_core.prep.costs import Costs
 
+_MOST_FOUND_PAIRS = 128  # Each costs time and memory in proportion to its nodes, however few edges it has.
 _CANDIDATES_PER_PLACE = 4
 _ALWAYS_AFFORDABLE_HOPS = 2
 _FREELY_COMBINED_HOPS = 3
@@ -20,8 +21,8 @@ def standard(schema: Schema, metapath: MetaPath) -> MetaPath:
 
 
 def usable_hops(graph: Graph) -> list[Hop]:
-    """The hops that have edges to walk, those with the most first."""
-    sizes = {hop: int(graph.degrees(hop.number).sum()) for hop in graph.schema.hops.values()}
+    """The hops of a built graph that have edges to walk, those with the most first."""
+    sizes = {hop: graph.adjacency.built_size(2 * hop.number) for hop in graph.schema.hops.values()}
     return sorted((hop for hop, size in sizes.items() if size), key=lambda hop: -sizes[hop])
 
 
@@ -29,8 +30,9 @@ def wanted_pairs(graph: Graph, config: PrepConfig) -> dict[tuple[str, str], list
     """Each pair of types to fit, with the meta-paths given for it. Where there are none, they are to be found."""
     types = list(config.type_pairs)
     if config.metapaths is None:
-        types += [(name, name) for name in graph.schema.node_types]
-        types += [(hop.source_type, hop.target_type) for hop in usable_hops(graph)]
+        found = [(hop.source_type, end) for hop in usable_hops(graph) for end in (hop.source_type, hop.target_type)]
+        found += [(name, name) for name in graph.schema.node_types]
+        types += list(dict.fromkeys((min(pair), max(pair)) for pair in found))[:_MOST_FOUND_PAIRS]
     pairs: dict[tuple[str, str], list[MetaPath]] = {(min(pair), max(pair)): [] for pair in types}
     given = (standard(graph.schema, parse_metapath(graph.schema, text)) for text in config.metapaths or ())
     for metapath in dict.fromkeys(given):

@@ -15,7 +15,7 @@ from hinsight_core.prep.discovery import discover, usable_hops, wanted_pairs
 from hinsight_core.prep.model import PairModel, PrepModel
 from hinsight_core.prep.patterns import fit_patterns, tempered_weights
 from hinsight_core.prep.sampling import cycle_counts, sample_pairs
-from hinsight_core.prep.visibility import fit_visibility
+from hinsight_core.prep.visibility import favour_recent, fit_visibility
 from hinsight_core.progress import Progress, Training
 
 
@@ -95,7 +95,7 @@ def fit_pair(
         weights=tempered_weights(patterns, visibility.rates, config.synergy_strength),
         pattern_shares=patterns.shares,
         objective=tuple(map(float, objective)),
-        sides=visibility.sides,
+        sides=tuple(favour_recent(graph, side) if config.recency else side for side in visibility.sides),
         baseline_weights=baseline_weights(graph, used, sample),
     )
 

@@ -9,6 +9,7 @@ import numpy as np
 from hinsight_core.arrays import NO_ROWS, Doubles, Floats, Ints
 from hinsight_core.compiled import kernel
 from hinsight_core.graph.adjacency import Adjacency, as_built, offsets_of, walked
+from hinsight_core.graph.changes import NO_TIME
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.metapath import MetaPath
 from hinsight_core.graph.path_sums import PathSums
@@ -19,6 +20,8 @@ from hinsight_core.prep.model import PairModel, Side
 
 _MOST_ROUNDS = 40
 _TOLERANCE = 1e-3
+_LIFETIME = 0.25  # An edge counts e times less once this share of its type's edges is newer.
+_MOST_RANKED = 100_000
 
 
 class VisibilityFit(NamedTuple):
@@ -86,6 +89,24 @@ def _side(values: Doubles, sweep: PathSums, outward: Sequence[Sequence[MetaPath]
     )
 
 
+def favour_recent(graph: Graph, side: Side) -> Side:
+    """Divide each visibility by the root of how recent the node's timed edges are, compared with the usual.
+
+    What has gone out of use then ranks lower. Weighing the paths themselves by their age ranks worse.
+    """
+    recent, edges = np.zeros((2, len(side.visibilities)))
+    for hop in filter(graph.is_timed, side.hops.tolist()):
+        times, rows = graph.last_times(hop), np.repeat(np.arange(len(edges), dtype=np.int32), graph.degrees(hop))
+        times, rows = times[times != NO_TIME], rows[times != NO_TIME]
+        ranked = np.sort(times[:: len(times) // _MOST_RANKED + 1])
+        weights = np.exp(ranked.searchsorted(times) / len(ranked) / _LIFETIME)
+        recent += np.bincount(rows, weights / weights.mean(), len(edges))
+        edges += np.bincount(rows, minlength=len(edges))
+    # One usual edge more, so that a node with few is moved little.
+    visibilities = np.maximum(side.visibilities / np.sqrt((recent + 1) / (edges + 1)), 1)
+    return side._replace(visibilities=visibilities.astype(np.float32))
+
+
 class Visibilities:
     """The visibilities in one view of a graph: as fitted, but inferred for each node whose edges have changed.
 
@@ -95,11 +116,7 @@ class Visibilities:
     def __init__(self, graph: Graph, previous: "Visibilities | None" = None) -> None:
         self.graph = graph
         self._used: dict[tuple[tuple[str, str], str], tuple[Side, Floats]] = {}
-        if (
-            previous
-            and previous._used
-            and (touched := getattr(graph, "touched_since", lambda _: None)(previous.graph)) is not None
-        ):
+        if previous and previous._used and (touched := graph.touched_since(previous.graph)) is not None:
             for (types, name), (side, values) in list(previous._used.items()):
                 self._used[types, name] = side, self._updated(name, side, values, touched.get(name, NO_ROWS))
 

@@ -1,10 +1,47 @@
+from datetime import UTC, datetime
+
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import random_array
 
+from hinsight_core.arrays import NO_ROWS, pack, unpack
+from hinsight_core.content.features import Features, descriptive_hops, fit_features, has_content
+from hinsight_core.content.mapping import fit_content_map
+from hinsight_core.content.postings import Postings, search
 from hinsight_core.content.regression import REGULARIZATION, fit_regression
 from hinsight_core.content.words import MOST_WORDS, hash_words
+from hinsight_core.graph.walking import scratch_for
+from tests.graphs import graph_of, patched, planted_edges
+
+ITEMS, GROUPS = 80, 4
+EDGES = planted_edges(users=200, items=ITEMS, groups=GROUPS)
+PURCHASES = [edge for edge in EDGES if edge[1] == "bought"]
+# How an item of a group might be described, by each kind of content.
+DESCRIPTIONS = {
+    "words": lambda group, item: (
+        "words",
+        f"A {['red mug', 'garden hose', 'wool sock', 'toy car'][group]}, no. {item}",
+    ),
+    "unspaced": lambda group, item: ("words", f"{['红色茶杯', '花园水管', '羊毛袜子', '玩具汽车'][group]}{item}号"),
+    "text": lambda group, item: f"family {group}",
+    "number": lambda group, item: 10.0**group * (1 + item * 7 % 19 / 100),
+    "time": lambda group, item: datetime(2000 + 5 * group, 1 + item * 7 % 11, 1, tzinfo=UTC),
+    "vector": lambda group, item: (np.eye(9)[group] + np.random.default_rng(item).normal(1, 0.15, 9)).tolist(),
+}
+
+
+def described(kind, items):
+    return {f"item:{item}": {"about": DESCRIPTIONS[kind](item % GROUPS, item)} for item in items}
+
+
+def rows_of(graph, items):
+    return np.array([graph.node(f"item:{item}").row for item in items], np.int32)
+
+
+def map_to_groups(graph):
+    groups = [int(each) % GROUPS for each in graph.nodes["item"].id_column().to_pylist()]
+    return fit_content_map(graph, {"item": 3 * np.eye(GROUPS, dtype=np.float32)[groups]})
 
 
 def terms(text, pairs=False):
@@ -47,3 +84,59 @@ def test_the_regression_is_ridge_and_is_refused_where_features_predict_nothing()
     expected = np.linalg.solve(dense.T @ dense + REGULARIZATION * np.eye(30), dense.T @ (wanted - wanted.mean(axis=0)))
     assert_allclose(regression.weights[regression.places], expected, atol=1e-3)
     assert fit_regression(examples, rng.permutation(wanted)) is None
+
+
+@pytest.mark.parametrize("kind", DESCRIPTIONS)
+def test_each_kind_of_content_places_a_node_that_arrives_later(kind):
+    graph, new = graph_of(PURCHASES, attributes=described(kind, range(ITEMS))), range(100, 108)
+    later = patched(graph, [("user:1", "bought", "item:bare")], attributes=described(kind, new))
+    vectors = map_to_groups(graph).vectors(later, "item", rows_of(later, [*new, "bare"]))
+    assert vectors[:-1].argmax(axis=1).tolist() == [item % GROUPS for item in new]
+    assert not vectors[-1].any()
+
+
+@pytest.mark.parametrize("name", ["Customer {item}", "Customer {item} of shelf {shelf}"])
+def test_names_that_say_nothing_give_no_map(name):
+    shelves = np.random.default_rng(0).integers(9, size=ITEMS)
+    names = {f"item:{at}": {"about": ("words", name.format(item=at + 10, shelf=shelves[at]))} for at in range(ITEMS)}
+    graph = graph_of(PURCHASES, attributes=names)
+    assert map_to_groups(graph).vectors(graph, "item", rows_of(graph, [1])) is None
+    assert has_content(graph, graph.schema.hops[0]) == ("shelf" in name)
+
+
+def test_features_are_tf_idf_of_terms_and_descriptive_edges():
+    edges = [(f"user:{user}", "bought", f"item:{user % 4}") for user in range(6)]
+    edges += [("item:0", "in", "aisle:x"), ("item:1", "in", "aisle:x"), ("item:2", "in", "aisle:y")]
+    texts = ["the red mug", "the red red hose", "the mug", "the sock"]
+    graph = graph_of(edges, attributes={f"item:{at}": {"about": ("words", text)} for at, text in enumerate(texts)})
+    hops = descriptive_hops(graph, graph.schema.hops[0])
+    assert [hop.edge_type for hop in hops] == ["in"]
+    matrix = fit_features(graph, "item", hops).matrix(graph, rows_of(graph, range(4))).toarray()
+    # Red, mug, hose, sock, x and y. What every node has counts for nothing.
+    expected = np.array([[1, 1, 0, 0, 1, 0], [1, 0, 1, 0, 1, 0], [0, 1, 0, 0, 0, 1], [0, 0, 0, 1, 0, 0]], float)
+    expected *= 1 + np.log(5 / (1 + expected.sum(axis=0)))
+    expected /= np.linalg.norm(expected, axis=1, keepdims=True)
+    assert_allclose(matrix @ matrix.T, expected @ expected.T, atol=1e-6)
+
+
+def test_features_follow_from_the_present_content_whatever_was_read_before():
+    graph, rng = graph_of(PURCHASES, attributes=described("words", range(ITEMS))), np.random.default_rng(0)
+    following, views = fit_features(graph, "item", []), [graph]
+    for _ in range(12):
+        written = {f"item:{rng.integers(70, 90)}": {"about": DESCRIPTIONS["words"](rng.integers(4), 1)} for _ in "abc"}
+        views.append(
+            patched(views[rng.integers(len(views))], erased=[f"item:{rng.integers(75, 85)}"], attributes=written)
+        )
+        view = views[rng.integers(len(views))]
+        fresh, rows = unpack(Features, *pack(following)), view.nodes["item"].present()
+        assert_array_equal(following.matrix(view, rows).toarray(), fresh.matrix(view, rows).toarray())
+
+
+def test_a_search_finds_the_nodes_that_share_the_heaviest_terms():
+    graph = graph_of(PURCHASES, attributes=described("words", range(ITEMS)))
+    features, rows = fit_features(graph, "item", []), np.sort(rows_of(graph, range(20)))
+    indexes = Postings.of(features.built(rows), rows), Postings.of(features.built(NO_ROWS), NO_ROWS)
+    wanted = features.matrix(graph, rows_of(graph, [5]))
+    found, scores = search(indexes, wanted.indices, wanted.data, 4, scratch_for(ITEMS))
+    ids = [int(each) for each in graph.nodes["item"].ids(found)]
+    assert (ids[0], scores[0], [each % GROUPS for each in ids]) == (5, pytest.approx(1), [1, 1, 1, 1])

@@ -222,3 +222,22 @@ def test_a_model_is_the_same_on_any_number_of_threads_and_survives_packing():
     assert all(map(np.array_equal, arrays, other_arrays))
     opened = unpack(PrepModel, json.loads(json.dumps(outline)), arrays)
     assert score(PrepQueries(opened, SHOP), "user:0", "item:4") == score(PrepQueries(one, SHOP), "user:0", "item:4") > 0
+
+
+def test_only_the_pairs_of_types_with_the_most_edges_are_found(monkeypatch):
+    monkeypatch.setattr("hinsight_core.prep.discovery._MOST_FOUND_PAIRS", 3)
+    edges = [(f"item:{at}", f"has{kind}", f"kind{kind}:{at % 2}") for kind in range(6) for at in range(3 + kind)]
+    pairs = fitted(graph_of(edges), type_pairs=[("kind0", "item")]).model.pairs
+    assert {pair.types for pair in pairs} == {
+        ("item", "item"),
+        ("item", "kind5"),
+        ("kind5", "kind5"),
+        ("item", "kind0"),
+    }
+
+
+def test_a_long_meta_path_is_not_found_where_it_would_make_lists_slow():
+    edges = [(f"user:{at}", "bought", f"item:{(at + more) % 50}") for at in range(200) for more in range(3)]
+    graph = graph_of(edges + [(f"user:{at}", "lives_in", f"city:{at % 2}") for at in range(200)])
+    for budget, lengths in ((100_000, [2, 4]), (500, [2])):
+        assert list(map(len, fitted(graph, list_budget=budget).model.by_types["item", "item"].metapaths)) == lengths

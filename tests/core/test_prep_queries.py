@@ -186,6 +186,41 @@ def test_a_node_that_gains_its_edges_after_training_gets_about_the_visibility_of
             assert visibility(queries, "user:7", other) == pytest.approx(visibility(shop, "user:7", other), rel=0.25)
 
 
+def test_visibilities_do_not_depend_on_how_changes_were_batched_or_on_what_was_asked_between(shop):
+    added = [(f"user:{at % 7}x", "bought", f"item:{at * 3 % 90}") for at in range(30)]
+    added += [(f"user:{at}", "bought", "item:2") for at in range(5)]
+    stepwise = shop
+    for at, edge in enumerate(added):
+        ask(stepwise, "user:0", "item:1")
+        stepwise = after(stepwise, [edge], SHOP_EDGES[100 + at : 101 + at])
+    at_once = PrepQueries(shop.model, stepwise.graph)
+    assert_array_equal(*(score_matrix(each, "user", "item", Scoring()) for each in (stepwise, at_once)))
+
+
+@pytest.mark.parametrize("size", [1, 10, 200])
+def test_a_list_among_many_reached_rows_equals_scoring_them_all(size):
+    queries = fitted(graph_of(planted_edges(users=600, items=300, per_user=12)))
+    rows = np.arange(len(queries.graph.nodes["item"]), dtype=np.int32)
+    selections = Selection(size, rows[:3]), Selection(size, rows[::2].copy()), Selection(size, rows[:1], rows[100:])
+    for source, selection in product(range(0, 300, 30), selections):
+        eligible = selection.eligible(len(rows))
+        scores = queries.scores("item", "item", np.full_like(eligible, source), eligible, Scoring())
+        expected = best(eligible[scores > 0], scores[scores > 0], size)
+        assert_array_equal(queries.related(Node("item", source), "item", selection, Scoring()), expected)
+
+
+def test_of_two_nodes_with_the_same_paths_the_lately_linked_one_ranks_first():
+    times = {"old": 0, "asked": 100, "recent": 200}
+    edges = [(f"user:{at}", "bought", f"item:{item}", 1, time + at) for item, time in times.items() for at in range(20)]
+
+    def lead(edges, **options):
+        queries = fitted(graph_of(edges), **options)
+        return ask(queries, "item:asked", "item:recent").score / ask(queries, "item:asked", "item:old").score
+
+    assert lead(edges) > 2
+    assert lead(edges, recency=False) == lead([(*edge[:4], 7) for edge in edges]) == pytest.approx(1)
+
+
 def test_nodes_joined_only_through_new_nodes_get_an_ordinary_score(shop):
     queries = after(shop, [("user:a", "bought", "item:new"), ("user:b", "bought", "item:new"), ("user:a", "x", "y:1")])
     assert 0 < ask(queries, "user:a", "user:b").score < 3 * score_matrix(shop, "user", "user", Scoring()).max()

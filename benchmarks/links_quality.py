@@ -27,11 +27,11 @@ from hinsight_core.model.training import train_model
 from hinsight_core.model.view import View
 from hinsight_core.progress import finish
 from hinsight_core.ranking.config import LinksConfig, Method
-from hinsight_core.ranking.queries import Seeker, unlinked
+from hinsight_core.ranking.queries import Subject, unlinked
 from hinsight_core.selection import best
 
 DEPTH = 1000
-MOST_SEEKERS = 2000
+MOST_NODES = 2000
 NEWCOMER_LINKS = 5
 METHODS: tuple[Method, ...] = ("ranker", "hin2vec", "prep", "popularity")
 
@@ -43,15 +43,15 @@ class Exam:
         self.seen = Graph.from_edges(graph.schema, graph.nodes, edges | {relation: edges[relation].where(~is_hidden)})
         hidden = Graph.from_edges(graph.schema, graph.nodes, {relation: edges[relation].where(is_hidden)})
         has_both = (self.seen.degrees(hop.number) > 0) & (hidden.degrees(hop.number) > 0)
-        self.seekers = rng.permutation(np.flatnonzero(has_both))[:MOST_SEEKERS]
-        self._truth = hidden.matrix(hop.number)[self.seekers].toarray() > 0
+        self.nodes = rng.permutation(np.flatnonzero(has_both))[:MOST_NODES]
+        self._truth = hidden.matrix(hop.number)[self.nodes].toarray() > 0
 
     def of_view(self, view: View, method: Method = "ranker") -> list[float]:
-        asked = ((Seeker(row), unlinked(self.seen, self.hop, row, DEPTH)) for row in self.seekers.tolist())
+        asked = ((Subject(row), unlinked(self.seen, self.hop, row, DEPTH)) for row in self.nodes.tolist())
         return self._marks([view.links.rank(self.hop, *each, method).rows for each in asked])
 
     def of_scores(self, scores: np.ndarray) -> list[float]:
-        allowed = (unlinked(self.seen, self.hop, row, DEPTH).eligible(scores.shape[1]) for row in self.seekers.tolist())
+        allowed = (unlinked(self.seen, self.hop, row, DEPTH).eligible(scores.shape[1]) for row in self.nodes.tolist())
         return self._marks([best(rows, each[rows], DEPTH).rows for rows, each in zip(allowed, scores, strict=True)])
 
     def _marks(self, rankings: Sequence[Ints]) -> list[float]:
@@ -66,26 +66,26 @@ def trained(graph: Graph, hop: Hop, threads: int) -> View:
     return View(finish(train_model(graph, request, threads)).model)
 
 
-def ease(links: sp.csr_array, seekers: np.ndarray) -> Iterator[np.ndarray]:
+def ease(links: sp.csr_array, nodes: np.ndarray) -> Iterator[np.ndarray]:
     gram = (links.T @ links).toarray()
-    for penalty in (50, 200, 800):
-        inverse = scipy.linalg.inv(gram + penalty * np.eye(len(gram), dtype=np.float32), overwrite_a=True)
-        yield -(links[seekers] @ inverse) / inverse.diagonal()
+    for regularization in (50, 200, 800):
+        inverse = scipy.linalg.inv(gram + regularization * np.eye(len(gram), dtype=np.float32), overwrite_a=True)
+        yield -(links[nodes] @ inverse) / inverse.diagonal()
 
 
-def rp3beta(links: sp.csr_array, seekers: np.ndarray) -> Iterator[np.ndarray]:
+def rp3beta(links: sp.csr_array, nodes: np.ndarray) -> Iterator[np.ndarray]:
     out_degrees, in_degrees = (np.maximum(links.sum(axis=axis), 1) for axis in (1, 0))
-    chances = (links[seekers] @ (links / in_degrees).T @ (links / out_degrees[:, None])).toarray()
+    chances = (links[nodes] @ (links / in_degrees).T @ (links / out_degrees[:, None])).toarray()
     return (chances * in_degrees**-beta for beta in (0, 0.3, 0.6))
 
 
-def als(links: sp.csr_array, seekers: np.ndarray) -> Iterator[np.ndarray]:
+def als(links: sp.csr_array, nodes: np.ndarray) -> Iterator[np.ndarray]:
     from implicit.als import AlternatingLeastSquares
 
-    for factors, penalty, confidence in ((32, 10, 2), (64, 30, 4), (64, 60, 10), (128, 100, 4)):
-        model = AlternatingLeastSquares(factors, penalty, confidence, random_state=0)
+    for factors, regularization, confidence in ((32, 10, 2), (64, 30, 4), (64, 60, 10), (128, 100, 4)):
+        model = AlternatingLeastSquares(factors, regularization, confidence, random_state=0)
         model.fit(sp.csr_matrix(links), show_progress=False)
-        yield model.user_factors[seekers] @ model.item_factors.T
+        yield model.user_factors[nodes] @ model.item_factors.T
 
 
 def compare_methods(graph: Graph, hop: Hop, rng: np.random.Generator, threads: int, with_peers: bool) -> None:
@@ -95,7 +95,7 @@ def compare_methods(graph: Graph, hop: Hop, rng: np.random.Generator, threads: i
         print_row(method, *exam.of_view(view, method))
     links = exam.seen.matrix(hop.number).sign()
     for peer in (rp3beta, ease, als) if with_peers else ():
-        print_row(peer.__name__, *max(map(exam.of_scores, peer(links, exam.seekers))))
+        print_row(peer.__name__, *max(map(exam.of_scores, peer(links, exam.nodes))))
 
 
 def compare_newcomers(graph: Graph, hop: Hop, rng: np.random.Generator, threads: int) -> None:

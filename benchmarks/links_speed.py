@@ -20,7 +20,7 @@ from hinsight_core.model.training import train_model
 from hinsight_core.model.view import View
 from hinsight_core.model.warmup import sample_model
 from hinsight_core.progress import Progress, finish
-from hinsight_core.ranking.queries import Seeker, unlinked
+from hinsight_core.ranking.queries import Subject, unlinked
 from hinsight_core.selection import Selection
 
 QUERIES = 500
@@ -43,11 +43,11 @@ def timed_training(graph: Graph, threads: int) -> Model:
     return model
 
 
-def microseconds(view: View, hop: Hop, questions: list[tuple[Seeker, Selection]]) -> str:
+def microseconds(view: View, hop: Hop, questions: list[tuple[Subject, Selection]]) -> str:
     times = []
-    for seeker, selection in questions:
+    for subject, selection in questions:
         start = time.perf_counter()
-        view.links.rank(hop, seeker, selection)
+        view.links.rank(hop, subject, selection)
         times.append((time.perf_counter() - start) * 1e6)
     return f"{np.mean(times[1:]):.0f} / {np.percentile(times[1:], 99):.0f}"
 
@@ -67,9 +67,9 @@ def main() -> None:
         rows = rng.choice(np.flatnonzero(graph.degrees(hop.number)), QUERIES).tolist()
         drawn = rng.integers(len(graph.nodes[hop.target_type]), size=(QUERIES, 10), dtype=np.int32)
         kinds = (
-            [(Seeker(row), unlinked(graph, hop, row, 10)) for row in rows],
-            [(Seeker(history=history), Selection(10, history)) for history in map(np.unique, drawn)],
-            [(Seeker(row), unlinked(graph, hop, row, 1000)) for row in rows[: QUERIES // 10]],
+            [(Subject(row), unlinked(graph, hop, row, 10)) for row in rows],
+            [(Subject(history=history), Selection(10, history)) for history in map(np.unique, drawn)],
+            [(Subject(row), unlinked(graph, hop, row, 1000)) for row in rows[: QUERIES // 10]],
         )
         print_row(str(hop), *(microseconds(view, hop, questions) for questions in kinds))
 

@@ -5,15 +5,15 @@ import pytest
 from hypothesis import given, settings
 
 from hinsight_core.arrays import pack, unpack
-from hinsight_core.errors import InvalidInput, NotQuick
+from hinsight_core.errors import InvalidInput
 from hinsight_core.model.model import Model
 from hinsight_core.model.request import TrainingRequest
 from hinsight_core.model.training import train_model
 from hinsight_core.model.view import View
 from hinsight_core.progress import finish
-from hinsight_core.ranking.holdout import hold_out
-from hinsight_core.ranking.pool import POOL_SIZE, RESERVE_SIZE
-from hinsight_core.ranking.queries import Seeker, unlinked
+from hinsight_core.ranking.candidates import CANDIDATES, RESERVE
+from hinsight_core.ranking.queries import Subject, unlinked
+from hinsight_core.ranking.split import split
 from hinsight_core.selection import Selection
 from tests.graphs import graph_of, patched, planted_edges, small_graphs
 
@@ -28,7 +28,7 @@ def trained(graph, threads=1, **request):
 
 @cache
 def shop():
-    """It has more items than the pool and the reserve hold."""
+    """It has more items than the candidates and the reserve hold."""
     edges = planted_edges(users=1000, items=2400, groups=GROUPS, per_user=20)
     return trained(graph_of(edges), links={"edge_types": ["bought"]})
 
@@ -48,7 +48,7 @@ def rows_of(view, *references):
 def top(view, reference, k=10, **options):
     node = view.graph.node(reference)
     hop = hop_of(view, source_type=node.type)
-    return view.links.rank(hop, Seeker(node.row), unlinked(view.graph, hop, node.row, k), **options)
+    return view.links.rank(hop, Subject(node.row), unlinked(view.graph, hop, node.row, k), **options)
 
 
 def groups_of(view, ranked, node_type="item"):
@@ -86,27 +86,29 @@ def test_nothing_is_learned_from_random_edges():
 
 
 @given(small_graphs())
-def test_the_holdout_splits_the_edges(graph):
-    holdout = hold_out(graph, ["rated", "friend"], np.random.default_rng(0))
+def test_a_split_parts_the_edges(graph):
+    hops = [hop for hop in graph.schema.hops.values() if hop.edge_type in ("rated", "friend")]
+    parts = split(graph, hops, np.random.default_rng(0))
     for relation in graph.schema.relations:
-        whole, seen, hidden = (list(zip(*each.edges(relation), strict=True)) for each in (graph, *holdout))
+        graphs = graph, parts.seen, parts.hidden
+        whole, seen, hidden = (list(zip(*each.edges(relation), strict=True)) for each in graphs)
         assert sorted(seen + hidden) == sorted(whole)
         assert all(weight > 0 and relation.edge_type in ("rated", "friend") for _, _, weight in hidden)
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_score_is_the_same_on_any_page_and_among_any_candidates(view, method):
-    hop, seeker, rng = hop_of(view), Seeker(5), np.random.default_rng(0)
-    everything = view.links.rank(hop, seeker, Selection(2400), method)
+    hop, subject, rng = hop_of(view), Subject(5), np.random.default_rng(0)
+    everything = view.links.rank(hop, subject, Selection(2400), method)
     assert sorted(everything.rows) == list(range(2400))
     assert (np.diff(everything.scores) <= 0).all()
-    sizes = [1, 10, POOL_SIZE, POOL_SIZE + 30, RESERVE_SIZE + 50]
+    sizes = [1, 10, CANDIDATES, CANDIDATES + 30, RESERVE + 50]
     selections = [Selection(size) for size in sizes] + [
         Selection(10, np.sort(everything.rows[:size])) for size in sizes
     ]
     selections += [Selection(10, allowed=np.sort(rng.permutation(everything.rows)[:size])) for size in (0, 3, 50, 900)]
     for selection in selections:
-        ranked = view.links.rank(hop, seeker, selection, method)
+        ranked = view.links.rank(hop, subject, selection, method)
         places = np.flatnonzero(np.isin(everything.rows, selection.eligible(2400)))[: selection.size]
         assert ranked.rows.tolist() == everything.rows[places].tolist()
         assert ranked.scores == pytest.approx(everything.scores[places], rel=1e-9)
@@ -128,7 +130,7 @@ def test_a_new_user_and_a_visitor_are_ranked_by_their_few_links():
     history = rows_of(view, *items)
     for method in ("ranker", "hin2vec", "prep"):
         assert groups_of(
-            view, view.links.rank(hop_of(view), Seeker(history=history), Selection(5, history), method)
+            view, view.links.rank(hop_of(view), Subject(history=history), Selection(5, history), method)
         ) == {4}
 
 
@@ -139,7 +141,7 @@ def test_nodes_with_only_side_edges_are_ranked_through_them():
     assert groups_of(view, top(view, "item:near", 3), "user") == {6}
     for user, first in (("user:6", "near"), ("user:7", "far")):
         among = Selection(2, allowed=rows_of(view, "item:near", "item:far"))
-        ranked = view.links.rank(hop_of(view), Seeker(view.graph.node(user).row), among)
+        ranked = view.links.rank(hop_of(view), Subject(view.graph.node(user).row), among)
         assert view.graph.nodes["item"].ids(ranked.rows)[0] == first
 
 
@@ -155,7 +157,7 @@ def test_a_new_item_rises_with_its_first_buyers():
 def test_shares_add_up_and_paths_are_real(view):
     row, graph = view.graph.node("user:3").row, view.graph
     allowed = np.sort(top(view, "user:3", 2400).rows[[0, 1, 500, 2300]])
-    ranked = view.links.rank(hop_of(view), Seeker(row), Selection(4, allowed=allowed), explain=True)
+    ranked = view.links.rank(hop_of(view), Subject(row), Selection(4, allowed=allowed), explain=True)
     assert [sum(reason.shares.values()) for reason in ranked.reasons] == pytest.approx(ranked.scores, abs=1e-4)
     assert ["outside_pool" in reason.shares for reason in ranked.reasons] == [False, False, True, True]
     assert {"als", "hin2vec", "prep", "popularity"} <= ranked.reasons[0].shares.keys()
@@ -168,16 +170,16 @@ def test_shares_add_up_and_paths_are_real(view):
 
 def test_the_paths_of_a_visitor_start_from_its_history(view):
     history = rows_of(view, "item:4", "item:24")
-    ranked = view.links.rank(hop_of(view), Seeker(history=history), Selection(1, history), explain=True)
+    ranked = view.links.rank(hop_of(view), Subject(history=history), Selection(1, history), explain=True)
     assert ranked.reasons[0].paths
     assert all(path.rows[0] in history and path.rows[-1] == ranked.rows[0] for path in ranked.reasons[0].paths)
 
 
-def test_only_the_pool_is_ranked_in_a_hurry(view):
-    assert top(view, "user:3", hurry=True).rows.tolist() == top(view, "user:3").rows.tolist()
-    for options in ({"k": POOL_SIZE + 1}, {"explain": True}):
-        with pytest.raises(NotQuick):
-            top(view, "user:3", hurry=True, **options)
+def test_a_deep_or_explained_list_is_said_to_cost_more(view):
+    def cost(size, **options):
+        return view.links.cost(hop_of(view), Subject(3), unlinked(view.graph, hop_of(view), 3, size), **options)
+
+    assert cost(10) < cost(1000) < cost(1000, explain=True)
 
 
 def test_a_seed_gives_one_model_which_survives_packing():
@@ -206,7 +208,7 @@ def test_a_directed_edge_type_is_ranked_each_way():
     view = View(trained(graph).model)
     for hop in view.links.hops:
         rows = rows_of(view, *(f"paper:{paper}" for paper in range(100, 500, 10))).tolist()
-        firsts = [view.links.rank(hop, Seeker(row), unlinked(graph, hop, row, 1)).rows[0] for row in rows]
+        firsts = [view.links.rank(hop, Subject(row), unlinked(graph, hop, row, 1)).rows[0] for row in rows]
         ids = graph.nodes["paper"].id
         earlier = np.mean([int(ids(first)) < int(ids(row)) for first, row in zip(firsts, rows, strict=True)])
         assert earlier > 0.8 if hop.direction == "out" else earlier < 0.2
@@ -218,8 +220,8 @@ def test_any_small_graph_trains_and_ranks_every_row(graph):
     view = View(trained(graph).model)
     for hop in view.links.hops:
         count = len(graph.nodes[hop.target_type])
-        for seeker in (Seeker(0), Seeker(history=np.zeros(1, np.int32)), Seeker()):
-            ranked = view.links.rank(hop, seeker, Selection(10), explain=True)
+        for subject in (Subject(0), Subject(history=np.zeros(1, np.int32)), Subject()):
+            ranked = view.links.rank(hop, subject, Selection(10), explain=True)
             assert sorted(ranked.rows) == list(range(count))
             assert [sum(each.shares.values()) for each in ranked.reasons] == pytest.approx(ranked.scores, abs=1e-4)
 
@@ -229,26 +231,7 @@ def test_extreme_weights_give_finite_scores():
     assert np.isfinite(top(View(trained(graph_of(edges)).model), "user:0", 60).scores).all()
 
 
-def test_a_shortlist_says_what_a_live_ranking_would():
-    graph = graph_of(planted_edges(users=150, items=RESERVE_SIZE + 600, groups=GROUPS, per_user=40))
-    model = trained(graph, prep=None, links={"edge_types": ["bought"]}).model
-    # An edge of weight 0 changes no score, but ends the use of shortlists.
-    listed, live = View(model), View(model, patched(graph, added=[("user:0", "saw", "item:0", 0)]))
-    hop = hop_of(listed)
-    assert len(model.links.by_hop[hop.number].shortlists.rows) == 150
-    for row in range(0, 150, 10):
-        usual = unlinked(graph, hop, row, 10)
-        first = listed.links.rank(hop, Seeker(row), usual).rows[:3]
-        others = [usual._replace(size=100), usual._replace(banned=np.union1d(usual.banned, first)), Selection(10)]
-        for selection in (usual, usual._replace(allowed=np.arange(0, 2000, 2, dtype=np.int32)), *others):
-            one, other = (view.links.rank(hop, Seeker(row), selection) for view in (listed, live))
-            assert (one.rows.tolist(), one.scores.tolist()) == (other.rows.tolist(), other.scores.tolist())
-    best = f"item:{graph.nodes['item'].id(top(listed, 'user:0').rows[0])}"
-    fresh = View(model, patched(graph, added=[("user:0", "bought", best)]))
-    assert top(fresh, "user:0", 9).scores.tolist() != top(listed, "user:0").scores[1:].tolist()
-
-
-def test_a_broad_seeker_finds_targets_that_have_no_edge_of_its_type():
+def test_a_broad_node_finds_targets_that_have_no_edge_of_its_type():
     edges = planted_edges(users=400, items=2000, groups=4, per_user=25)
     edges = [edge for edge in edges if edge[1] == "bought"]
     edges += [(f"item:{item}", "has", f"genre:{item % 4}") for item in range(2000)]
@@ -262,5 +245,5 @@ def test_a_brand_is_offered_the_items_that_have_none():
     links = View(finish(train_model(graph, TrainingRequest(), 1)).model).links
     hop = next(hop for hop in links.hops if hop.source_type == "brand")
     for brand in range(len(graph.nodes["brand"])):
-        top = links.rank(hop, Seeker(brand), unlinked(graph, hop, brand, 2)).rows
+        top = links.rank(hop, Subject(brand), unlinked(graph, hop, brand, 2)).rows
         assert {f"item:{each}" for each in graph.nodes["item"].ids(top)} <= set(unbranded)

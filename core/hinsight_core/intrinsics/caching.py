@@ -18,9 +18,6 @@ def package_digest() -> bytes:
     return xxhash.xxh3_128_digest(b"\0".join(path.read_bytes() for path in sources))
 
 
-_package_digest = package_digest
-
-
 def keep_on_disk(dispatcher: Any, function: Callable[..., Any]) -> None:
     store = FunctionCache(function)
     store._cache_file = IndexDataCacheFile(store.cache_path, store._impl.filename_base, package_digest())

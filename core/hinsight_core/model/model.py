@@ -7,7 +7,7 @@ from hinsight_core.graph.graph import Graph
 from hinsight_core.model.lineage import Generation
 from hinsight_core.model.vectors import VectorSpace
 from hinsight_core.prep.model import PrepModel
-from hinsight_core.ranking.model import LinkModel
+from hinsight_core.ranking.ranker import LinkModel
 
 
 @stored("model", "graph vectors prep links earlier")

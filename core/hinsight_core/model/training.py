@@ -9,7 +9,6 @@ from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.schema import Hop
 from hinsight_core.hin2vec import training as hin2vec
 from hinsight_core.hin2vec.embedding import Embedding
-from hinsight_core.hin2vec.vectors import NodeVectors
 from hinsight_core.model.lineage import inherited
 from hinsight_core.model.model import Model
 from hinsight_core.model.request import TrainingRequest
@@ -18,9 +17,9 @@ from hinsight_core.prep import fitting as prep
 from hinsight_core.prep.model import PrepModel
 from hinsight_core.progress import Training, without_loss
 from hinsight_core.ranking import fitting as ranking
+from hinsight_core.ranking.config import LinksConfig
 from hinsight_core.ranking.evaluation import HopEvaluation
-from hinsight_core.ranking.holdout import Holdout, hold_out
-from hinsight_core.ranking.model import LinkModel
+from hinsight_core.ranking.ranker import LinkModel, Ranker
 from hinsight_core.stages import Runner, Stage, Threads, run
 
 Rng = np.random.Generator
@@ -56,24 +55,33 @@ def train_model(
         vectors = Stage("index", _index, (learned, embedding, previous), 4, embedding.working_bytes)
     if request.prep:
         relevance, seen_relevance = twice("prep", prep.fit, request.prep, 8)
-    validation = rankers = None
-    if request.links:
-        validation = Stage("validate", _validate, (split, hops, seen_vectors, seen_relevance), 36)
-        rankers = Stage("refit", _refit, (learned, validation, vectors, relevance), 10)
+    refits = []
+    for ways in ranking.by_relation(hops):
+        relation = learned.schema.relation_of(ways[0].number)
+        name, edges = " ".join(relation.key), learned.edge_count(relation)
+        share, memory = (edges + 1) / (size[1] + len(hops)), LinksConfig().memory(size[0], edges).working
+        seen = split, ways, seen_vectors, seen_relevance
+        validated = Stage(f"validate: {name}", _validate, seen, 36 * share, memory)
+        refits.append(Stage(f"refit: {name}", _refit, (learned, validated, vectors, relevance), 10 * share, memory))
 
-    wanted = [stage for stage in (vectors, relevance, rankers, validation) if stage]
     # Side by side, stages use more cores than `threads`, which a request that names a number does not allow.
     runner = runner or Threads(threads, 1 if request.threads else min(threads, _MOST_AT_ONCE))
+    wanted = [stage for stage in (vectors, relevance, *refits) if stage]
     results: dict[Any, Any] = yield from run(wanted, request.seed, runner)
-    model = Model(graph, results.get(vectors), results.get(relevance), results.get(rankers), inherited(live))
-    return Trained(model, results[validation].evaluation if validation else None)
+    links = evaluation = None
+    if request.links:
+        links = LinkModel(tuple(ranker for stage in refits for ranker in results[stage][0]))
+        evaluation = [each for stage in refits for each in results[stage][1]]
+    return Trained(Model(graph, results.get(vectors), results.get(relevance), links, inherited(live)), evaluation)
 
 
-def _split(graph: Graph, hops: list[Hop], rng: Rng, threads: int) -> Holdout:
-    return hold_out(graph, {hop.edge_type for hop in hops}, rng)
+def _split(graph: Graph, hops: list[Hop], rng: Rng, threads: int) -> ranking.Split:
+    return ranking.split(graph, hops, rng)
 
 
-def _fit_seen(fit: Callable[..., Training[Any]], split: Holdout, config: Any, rng: Rng, threads: int) -> Training[Any]:
+def _fit_seen(
+    fit: Callable[..., Training[Any]], split: ranking.Split, config: Any, rng: Rng, threads: int
+) -> Training[Any]:
     return without_loss(fit(split.seen, config, rng, threads))
 
 
@@ -84,19 +92,23 @@ def _index(
 
 
 def _validate(
-    split: Holdout, hops: list[Hop], embedding: Embedding | None, relevance: PrepModel | None, rng: Rng, threads: int
-) -> Training[ranking.Rehearsal]:
-    vectors = NodeVectors(embedding, split.seen) if embedding else None
-    return ranking.rehearse(split, hops, vectors, relevance, rng, threads)
+    split: ranking.Split,
+    hops: list[Hop],
+    embedding: Embedding | None,
+    relevance: PrepModel | None,
+    rng: Rng,
+    threads: int,
+) -> Training[ranking.Validated]:
+    return ranking.validate(split, hops, ranking.Parts(embedding, relevance), rng, threads)
 
 
 def _refit(
     graph: Graph,
-    validation: ranking.Rehearsal,
+    validated: ranking.Validated,
     space: VectorSpace | None,
     relevance: PrepModel | None,
     rng: Rng,
     threads: int,
-) -> Training[LinkModel]:
-    vectors = NodeVectors(space.embedding, graph) if space else None
-    return ranking.refit(graph, validation._replace(factors=dict(validation.factors)), vectors, relevance, rng, threads)
+) -> Training[tuple[list[Ranker], list[HopEvaluation]]]:
+    parts = ranking.Parts(space.embedding if space else None, relevance)
+    return (yield from ranking.refit(graph, validated, parts, rng, threads)), validated.evaluation

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from hinsight_core.graph.schema import Schema
 from hinsight_core.memory import Memory
 
-Method = Literal["ranker", "hin2vec", "prep", "popularity"]
+Method = Literal["ranker", "hin2vec", "prep", "popularity", "trending"]
 
 _BYTES_PER_NODE = 280  # Factors, and room for walks.
 _BYTES_PER_EDGE = 20  # The graph again, split into its seen and hidden edges.

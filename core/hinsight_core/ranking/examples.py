@@ -1,68 +1,63 @@
-"""Lists of candidates with their features, each marked with whether it is a hidden link."""
+"""Turn a question into a list of candidates with their features, to learn from or to be judged on."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from hinsight_core.arrays import Bools, Floats, Ints
-from hinsight_core.graph.adjacency import linked
-from hinsight_core.hin2vec.vectors import NodeVectors
-from hinsight_core.progress import Progress, Training
-from hinsight_core.ranking.evidence import Evidence, Links, links_of
-from hinsight_core.ranking.holdout import Holdout
-from hinsight_core.ranking.pool import POOL_SIZE
-from hinsight_core.ranking.signals import CONTEXTS, Signals
+from hinsight_core.arrays import NO_ROWS, Bools, Ints
+from hinsight_core.ranking.candidates import CANDIDATES
+from hinsight_core.ranking.history import SLOW
+from hinsight_core.ranking.learning import Lesson
+from hinsight_core.ranking.query import Query
+from hinsight_core.ranking.questions import Question
+from hinsight_core.ranking.ranker import Ranker, Ranking
 
-_NEWCOMER_SIZES = (0, 1, 2, 3, 5, 8, 12)
-
-
-class Examples(NamedTuple):
-    """Lists are padded to one length with the row -1."""
-
-    seekers: Ints  # (lists,)
-    rows: Ints  # (lists, length)
-    features: Floats  # (lists, length, features)
-    contexts: Floats  # (lists, contexts)
-    is_hidden: Bools  # (lists, length)
+_MOST_OWN = 128
+_LATER_GAIN = 0.5  # Of all the later links together, beside the next one's 1.
+_SURE_ROWS = 48  # Of a list that is only learned from: the best by the priors are kept, and a sample of the others.
+_SAMPLED_SHARE = 0.3
 
 
-def gather(
-    signals: Signals,
-    holdout: Holdout,
-    vectors: NodeVectors | None,
-    seekers: Ints,
-    newcomers: Ints,
-    rng: np.random.Generator,
-) -> Training[Examples]:
-    """A list for each of `seekers`, and then for each of `newcomers` as if it had only a few of its edges.
+class Example(NamedTuple):
+    node: int
+    rows: Ints
+    lesson: Lesson
 
-    The latter teach the ranker about new nodes and visitors, which a graph of settled nodes has no example of.
-    """
-    seen, hop, everyone = holdout.seen, signals.hop, np.concatenate([seekers, newcomers])
-    shape = len(everyone), min(POOL_SIZE, len(seen.nodes[hop.target_type]))
-    rows, is_hidden = np.full(shape, -1, np.int32), np.zeros(shape, np.bool_)
-    features = np.zeros((*shape, len(signals.names)), np.float32)
-    contexts = np.empty((len(everyone), CONTEXTS), np.float32)
-    is_marked = np.zeros(len(seen.nodes[hop.target_type]), np.bool_)
 
-    def are_among(pool: Ints, targets: Ints) -> Bools:
-        is_marked[targets] = True
-        found = is_marked[pool]
-        is_marked[targets] = False
+def example_of(
+    ranker: Ranker, question: Question, node: int, is_replay: bool, rng: np.random.Generator | None
+) -> Example:
+    """With `rng`, rows that are unlikely and unwanted are sampled. A replay also lists the node's own links."""
+    query, wanted, later, barred, among = question
+    ranking, marks = Ranking(ranker, query), query.scratch.sums
+
+    def are_among(rows: Ints, members: Ints) -> Bools:
+        marks[members] = 1
+        found = marks[rows] > 0
+        marks[members] = 0
         return found
 
-    for at, seeker in enumerate(everyone.tolist()):
-        if at % 200 == 0:
-            yield Progress("link rankers", at / len(everyone))
-        links = links_of(seen, hop.number, seeker)
-        evidence = Evidence(signals, seen, vectors, links if at < len(seekers) else _as_newcomer(links, rng))
-        pool = evidence.pool[~are_among(evidence.pool, linked(seen.adjacency, hop.number, seeker))]
-        pool = pool[pool != seeker] if hop.source_type == hop.target_type else pool
-        rows[at, : len(pool)], features[at, : len(pool)], contexts[at] = pool, evidence.features(pool), evidence.context
-        is_hidden[at, : len(pool)] = are_among(pool, linked(holdout.hidden.adjacency, hop.number, seeker))
-    return Examples(everyone, rows, features, contexts, is_hidden)
+    new = ranking.nominees(CANDIDATES) if among is None else among
+    own = likely_repeats(query)[:_MOST_OWN] if is_replay and among is None else NO_ROWS
+    new, own = (rows[~are_among(rows, barred)] for rows in (new, own))
+    if query.hop.source_type == query.hop.target_type:
+        new = new[new != node]
+    rows = np.concatenate([new, own])
+    features, gains = ranking.features(rows).T, are_among(rows, wanted).astype(np.float32)
+    if len(later):
+        gains = np.maximum(gains, np.float32(_LATER_GAIN / (len(later) + 1)) * are_among(rows, later))
+    offsets, kept = np.zeros(len(rows), np.float32), np.arange(len(rows))
+    if rng is not None and len(rows) > _SURE_ROWS:
+        priors = features @ ranker.network.direct
+        is_sure = (priors >= np.partition(priors, -_SURE_ROWS)[-_SURE_ROWS]) | (gains > 0)
+        offsets[~is_sure] = -np.log(_SAMPLED_SHARE)
+        kept = np.flatnonzero(is_sure | (rng.random(len(rows)) < _SAMPLED_SHARE))
+    features = np.ascontiguousarray(features[kept])
+    lesson = Lesson(features, ranking.context, offsets[kept], gains[kept], int(kept.searchsorted(len(new))))
+    return Example(node, rows[kept], lesson)
 
 
-def _as_newcomer(links: Links, rng: np.random.Generator) -> Links:
-    kept = np.sort(rng.permutation(len(links.targets))[: _NEWCOMER_SIZES[rng.integers(len(_NEWCOMER_SIZES))]])
-    return Links(-1 if len(kept) else links.row, links.targets[kept], links.weights[kept])
+def likely_repeats(query: Query) -> Ints:
+    """The targets of the node's events, by how often and how lately it chose them."""
+    history = query.history(query.hop.number)
+    return history.rows[np.argsort(-history.faded[SLOW, : len(history.rows)], kind="stable")]

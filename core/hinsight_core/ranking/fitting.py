@@ -1,101 +1,118 @@
-"""Train the rankers: rehearse on a graph with some edges hidden, and then fit their signals to every edge."""
+"""Train the rankers of one relation: learn their scorers on a split, and then fit their signals to every edge."""
 
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from hinsight_core.graph.graph import Graph
+from hinsight_core.graph.metapath import MetaPath
 from hinsight_core.graph.schema import Hop
+from hinsight_core.hin2vec.embedding import Embedding
 from hinsight_core.hin2vec.vectors import NodeVectors
 from hinsight_core.prep.model import PrepModel
 from hinsight_core.prep.queries import PrepQueries
-from hinsight_core.progress import Training, between
-from hinsight_core.ranking import als, ease
+from hinsight_core.progress import Progress, Training, between
 from hinsight_core.ranking.config import LinksConfig
 from hinsight_core.ranking.evaluation import HopEvaluation
-from hinsight_core.ranking.holdout import Holdout
-from hinsight_core.ranking.model import LinkModel, Ranker
-from hinsight_core.ranking.planning import Plan, Planner
-from hinsight_core.ranking.scorer import Scorer
-from hinsight_core.ranking.shortlists import shortlist
-from hinsight_core.ranking.signals import Signals, traits_of
-from hinsight_core.ranking.trial import Trial
+from hinsight_core.ranking.query import Snapshot
+from hinsight_core.ranking.questions import periods
+from hinsight_core.ranking.ranker import Ranker
+from hinsight_core.ranking.signals.protocol import Inputs, Signal
+from hinsight_core.ranking.signals.registry import SIGNALS
+from hinsight_core.ranking.split import Split, split
+from hinsight_core.ranking.validation import Validation
+
+__all__ = ["Parts", "Split", "Validated", "by_relation", "ranked_hops", "refit", "split", "validate"]
+
+_FEWEST_SNAPSHOTS, _MOST_SNAPSHOTS = 4, 16
+_SNAPSHOT_EDGES = 8_000_000  # That all the snapshots of a replay may hold together.
+_QUESTIONS_PER_REPORT = 512
 
 
-class Rehearsal(NamedTuple):
-    """What the hidden edges taught. All is by the number of a hop."""
+class Parts(NamedTuple):
+    """The other parts of a model, fitted to the same graph as the signals."""
 
-    plans: dict[int, Plan]
-    scorers: dict[int, Scorer]
-    factors: dict[int, als.Factors]  # Of each relation's first hop.
+    embedding: Embedding | None
+    prep: PrepModel | None
+
+    def on(self, graph: Graph) -> Snapshot:
+        vectors = NodeVectors(self.embedding, graph) if self.embedding else None
+        return Snapshot.of(graph, vectors, PrepQueries(self.prep, graph) if self.prep else None)
+
+
+class Validated(NamedTuple):
+    rankers: list[Ranker]  # With their scorers, and the signals of the validation fit.
+    span: int
+    giveaways: frozenset[MetaPath]
     evaluation: list[HopEvaluation]
 
 
 def ranked_hops(graph: Graph, config: LinksConfig) -> list[Hop]:
-    wanted = graph.schema.edge_types if config.edge_types is None else config.edge_types
-    return [hop for hop in graph.schema.hops.values() if hop.edge_type in wanted and graph.degrees(hop.number).any()]
+    """Those with edges of any weight. Dislikes are not predicted."""
+    wanted, schema = graph.schema.edge_types if config.edge_types is None else config.edge_types, graph.schema
+    relations = {
+        each for each in schema.relations if each.edge_type in wanted and not each.negative and graph.edge_count(each)
+    }
+    return [hop for hop in schema.hops.values() if schema.relation_of(hop.number) in relations]
 
 
-def rehearse(
-    holdout: Holdout,
-    hops: Sequence[Hop],
-    vectors: NodeVectors | None,
-    prep: PrepModel | None,
-    rng: np.random.Generator,
-    threads: int,
-) -> Training[Rehearsal]:
-    """`vectors` and `prep` were trained on the edges that are seen."""
-    seen, planner = holdout.seen, Planner(holdout.seen)
-    trial = Trial(holdout, vectors, PrepQueries(prep, seen) if prep else None, threads)
-    rehearsal = Rehearsal({hop.number: planner.plan(hop) for hop in hops}, {}, {}, [])
-    with threadpool_limits(1, "blas"):
-        for ways, stages in _relations(seen, hops):
-            fitted = yield from between(*stages[0], _fit_signals(seen, ways, prep, rehearsal, rng, threads))
-            rehearsal.factors[ways[0].number] = fitted[0].factors
-            for signals, stage in zip(fitted, stages[1:], strict=True):
-                verdict = yield from between(*stage, trial.run(signals, rng))
-                rehearsal.scorers[signals.hop.number] = verdict.scorer
-                rehearsal.evaluation.append(verdict.evaluation)
-    return rehearsal
+def by_relation(hops: Sequence[Hop]) -> list[list[Hop]]:
+    relations: dict[int, list[Hop]] = {}
+    for hop in hops:
+        relations.setdefault(min(hop.number, hop.reverse), []).append(hop)
+    return list(relations.values())
+
+
+def validate(
+    split: Split, hops: Sequence[Hop], parts: Parts, rng: np.random.Generator, threads: int
+) -> Training[Validated]:
+    """`hops` are those of one relation, and `parts` were fitted to `split.seen`."""
+    seen, span = parts.on(split.seen), split.spans.get(split.whole.schema.relation_of(hops[0].number), 0)
+    inputs = Inputs(split.seen, hops, seen.vectors, parts.prep, span, split.giveaways, {}, rng, threads)
+    rankers = yield from between(0, 0.2, _fit_signals(inputs, []))
+    validations = [Validation(split, ranker, rng, threads) for ranker in rankers]
+
+    times = np.concatenate([each.plan.times for each in validations])
+    edges = sum(split.kept.degrees(number).sum() for number in split.kept.schema.hops) if span else 0
+    count = int(np.clip(2 * _SNAPSHOT_EDGES // max(edges, 1), _FEWEST_SNAPSHOTS, _MOST_SNAPSHOTS))
+    asked = 0
+    for at, (start, end) in enumerate(periods(times, count)):
+        snapshot = parts.on(split.kept.before(start)) if at else seen
+        for validation in validations:
+            places = np.flatnonzero((validation.plan.times >= start) & (validation.plan.times < end)).astype(np.int32)
+            for first in range(0, len(places), _QUESTIONS_PER_REPORT):
+                yield Progress("link rankers", 0.2 + 0.6 * (asked + first) / len(times))
+                validation.ask(snapshot, places[first : first + _QUESTIONS_PER_REPORT])
+            asked += len(places)
+
+    validated = Validated([], span, split.giveaways, [])
+    for at, ranker in enumerate(rankers):
+        yield Progress("link rankers", 0.8 + 0.2 * at / len(rankers))
+        scorer, evaluation = validations.pop(0).conclude()
+        validated.rankers.append(Ranker(ranker.hop, ranker.signals, scorer))
+        validated.evaluation.append(evaluation)
+    return validated
 
 
 def refit(
-    graph: Graph,
-    rehearsal: Rehearsal,
-    vectors: NodeVectors | None,
-    prep: PrepModel | None,
-    rng: np.random.Generator,
-    threads: int,
-) -> Training[LinkModel]:
-    rankers = []
-    with threadpool_limits(1, "blas"):
-        for ways, stages in _relations(graph, [graph.schema.hops[number] for number in rehearsal.plans]):
-            fitted = yield from between(*stages[0], _fit_signals(graph, ways, prep, rehearsal, rng, threads))
-            for signals, stage in zip(fitted, stages[1:], strict=True):
-                scorer = rehearsal.scorers[signals.hop.number]
-                shortlists = yield from between(*stage, shortlist(graph, signals, scorer, vectors, threads))
-                rankers.append(Ranker(signals, scorer, shortlists))
-    return LinkModel(tuple(rankers))
+    graph: Graph, validated: Validated, parts: Parts, rng: np.random.Generator, threads: int
+) -> Training[list[Ranker]]:
+    """`parts` were fitted to `graph`."""
+    earlier, span, giveaways, _ = validated
+    hops, vectors = [ranker.hop for ranker in earlier], parts.on(graph).vectors
+    rankers = yield from _fit_signals(
+        Inputs(graph, hops, vectors, parts.prep, span, giveaways, {}, rng, threads), earlier
+    )
+    return [Ranker(ranker.hop, ranker.signals, old.scorer) for ranker, old in zip(rankers, earlier, strict=True)]
 
 
-def _relations(graph: Graph, hops: Sequence[Hop]) -> Iterator[tuple[list[Hop], list[tuple[float, float]]]]:
-    """The one or two hops of each relation, and the spans of the progress for their signals and then for each."""
-    firsts = [hop for hop in hops if hop.number <= hop.reverse]
-    ends = np.cumsum([0, *(np.sqrt(graph.degrees(hop.number).sum() + 1) for hop in firsts)])
-    for at, hop in enumerate(firsts):
-        ways = [graph.schema.hops[number] for number in sorted({hop.number, hop.reverse})]
-        yield ways, list(pairwise((np.linspace(ends[at], ends[at + 1], len(ways) + 2) / ends[-1]).tolist()))
-
-
-def _fit_signals(
-    graph: Graph, ways: list[Hop], prep: PrepModel | None, rehearsal: Rehearsal, rng: np.random.Generator, threads: int
-) -> Training[list[Signals]]:
-    factors = yield from als.factorise(graph, ways[0], rng, threads, rehearsal.factors.pop(ways[0].number, None))
-    solved = ease.solve_each(graph, ways, threads)
+def _fit_signals(inputs: Inputs, earlier: Sequence[Ranker]) -> Training[list[Ranker]]:
+    fitted: dict[str, dict[int, Signal]] = {}
+    for at, kind in enumerate(SIGNALS):
+        yield Progress("link signals", at / len(SIGNALS))
+        own = {ranker.hop.number: each for ranker in earlier for each in ranker.signals if isinstance(each, kind)}
+        fitted[kind.name] = dict(kind.fit(inputs._replace(fitted=fitted), own))
     return [
-        Signals(hop, *rehearsal.plans[hop.number], each, factors[hop.number], traits_of(graph, hop, each.head, prep))
-        for hop, each in zip(ways, solved, strict=True)
+        Ranker(hop, tuple(each[hop.number] for each in fitted.values() if hop.number in each)) for hop in inputs.hops
     ]

@@ -2,76 +2,66 @@
 
 import numpy as np
 
-from hinsight_core.errors import InvalidInput, NotQuick
-from hinsight_core.graph.adjacency import linked
-from hinsight_core.graph.graph import Graph
-from hinsight_core.graph.metapath import MetaPath
+from hinsight_core.arrays import Doubles, Floats, Ints
+from hinsight_core.errors import InvalidInput
 from hinsight_core.graph.nodes import Node
-from hinsight_core.graph.schema import Hop
-from hinsight_core.hin2vec.vectors import NodeVectors
-from hinsight_core.prep.queries import PrepQueries, Scoring
-from hinsight_core.ranking.config import Method
-from hinsight_core.ranking.directions import products
-from hinsight_core.ranking.evidence import Links
+from hinsight_core.prep.queries import Scoring
+from hinsight_core.ranking.query import Query
+from hinsight_core.ranking.signals.trending import decayed_counts
 from hinsight_core.selection import Ranked, Selection, best
 
-_QUICK_ROWS = 50_000
-_QUICK_PRODUCTS = 2_000_000
-_MOST_HISTORY = 32  # PReP relates an even spread of a longer one.
+MOST_HISTORY = 32  # PReP relates an even spread of a longer one.
 
 
-def unlinked(graph: Graph, hop: Hop, row: int, size: int) -> Selection:
-    """What a query with no filter asks for: the best of the rows that `row` could newly link to."""
-    itself = np.array([row] if hop.source_type == hop.target_type else [], np.int32)
-    banned = linked(graph.adjacency, hop.number, row), graph.nodes[hop.target_type].erased, itself
-    return Selection(size, np.unique(np.concatenate(banned)))
+def rank_by(method: str, query: Query, selection: Selection) -> Ranked:
+    if method == "prep":
+        return _by_relevance(query, selection)
+    rows = selection.eligible(query.row_count)
+    scores = {"hin2vec": _by_vectors, "popularity": _by_degree, "trending": _by_latest_events}[method](query, rows)
+    return best(rows, scores, selection.size)
 
 
-class Methods:
-    def __init__(self, graph: Graph, vectors: NodeVectors | None, prep: PrepQueries | None) -> None:
-        self._graph, self._vectors, self._prep = graph, vectors, prep
+def _by_degree(query: Query, rows: Ints) -> Doubles:
+    return query.graph.degrees(query.hop.reverse)[rows].astype(np.float64)
 
-    def rank(self, method: Method, hop: Hop, links: Links, selection: Selection, hurry: bool = False) -> Ranked:
-        if hurry and len(self._graph.nodes[hop.target_type]) > _QUICK_ROWS:
-            raise NotQuick
-        if method == "hin2vec":
-            return self._by_vectors(hop, links, selection, hurry)
-        if method == "prep":
-            return self._by_relevance(hop, links, selection, hurry)
-        degrees = self._graph.degrees(hop.reverse)
-        rows = selection.eligible(len(degrees))
-        return best(rows, degrees[rows].astype(np.float64), selection.size)
 
-    def _by_vectors(self, hop: Hop, links: Links, selection: Selection, hurry: bool) -> Ranked:
-        """The logit of the hop between the two nodes, less its constant. A visitor is the mean of its history."""
-        if (vectors := self._vectors) is None:
-            raise _untrained("hin2vec")
-        rows = selection.eligible(len(self._graph.nodes[hop.target_type]))
-        if hurry and (len(rows) + len(links.targets)) * vectors.dimensions > _QUICK_PRODUCTS:
-            raise NotQuick
-        if links.row < 0:
-            query = vectors.of(hop.target_type, links.targets).sum(axis=0) / max(len(links.targets), 1)
-        else:
-            own = vectors.of(hop.source_type, np.array([links.row], np.int32))[0]
-            query = vectors.embedding.gated(own, MetaPath((hop,)), self._graph.schema)
-        scores = products(vectors, hop.target_type, rows, np.array([query], np.float32), as_last_end=True)[:, 0]
-        return best(rows, scores, selection.size)
+def _by_latest_events(query: Query, rows: Ints) -> Doubles:
+    """Popularity orders the targets that nobody has chosen of late, and all of them where there are no times."""
+    degrees, latest = _by_degree(query, rows), decayed_counts(query.snapshot, query.hop.number)
+    if not len(latest.rows):
+        return degrees
+    counts = np.zeros(query.row_count)
+    counts[latest.rows] = latest.values
+    return counts[rows] + 1e-4 * degrees / (degrees + 100)
 
-    def _by_relevance(self, hop: Hop, links: Links, selection: Selection, hurry: bool) -> Ranked:
-        """For a visitor, the sum of the relevance to each node of its history."""
-        if self._prep is None:
-            raise _untrained("prep")
-        if links.row >= 0:
-            return self._prep.related(Node(hop.source_type, links.row), hop.target_type, selection, Scoring(), hurry)
-        if hurry:
-            raise NotQuick
-        sums = np.zeros(len(self._graph.nodes[hop.target_type]))
-        for row in links.targets[:: len(links.targets) // _MOST_HISTORY + 1].tolist():
-            every = selection._replace(size=len(sums))
-            related = self._prep.related(Node(hop.target_type, row), hop.target_type, every, Scoring())
-            sums[related.rows] += related.scores
-        rows = selection.eligible(len(sums))
-        return best(rows, sums[rows], selection.size)
+
+def _by_vectors(query: Query, rows: Ints) -> Floats:
+    if query.snapshot.vectors is None:
+        raise _untrained("hin2vec")
+    return query.snapshot.vectors.logits(query.hop, None if query.row < 0 else query.row, query.links.targets, rows)
+
+
+def _by_relevance(query: Query, selection: Selection) -> Ranked:
+    """For a visitor, the sum of the relevance to each node of its history. Rows that no path reaches score 0."""
+    prep, hop = query.snapshot.prep, query.hop
+    if prep is None:
+        raise _untrained("prep")
+    if query.row >= 0:
+        nodes, wanted = [Node(hop.source_type, query.row)], selection
+    else:
+        history = query.links.targets[:: len(query.links.targets) // MOST_HISTORY + 1]
+        nodes, wanted = (
+            [Node(hop.target_type, row) for row in history.tolist()],
+            selection._replace(size=query.row_count),
+        )
+    sums = np.zeros(query.row_count)
+    for node in nodes:
+        related = prep.related(node, hop.target_type, wanted, Scoring())
+        if query.row >= 0 and len(related.rows) == selection.size:
+            return related
+        sums[related.rows] += related.scores
+    rows = selection.eligible(query.row_count)
+    return best(rows, sums[rows], selection.size)
 
 
 def _untrained(part: str) -> InvalidInput:

@@ -27,3 +27,8 @@ def add_four(matrix: Floats | Int8s, rows: Ints, scales: Floats, total: Floats) 
                 + c * np.float32(third[at])
                 + d * np.float32(fourth[at])
             )
+
+
+@inlined
+def signed_root(value: np.float32) -> np.float32:
+    return np.float32(np.copysign(np.sqrt(abs(value)), value))

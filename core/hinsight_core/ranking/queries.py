@@ -1,34 +1,38 @@
 """Link queries on one model and one view of its graph."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from hinsight_core.arrays import NO_ROWS, Doubles, Floats, Ints
-from hinsight_core.errors import NotQuick
+from hinsight_core.arrays import Doubles, Floats, Ints
+from hinsight_core.graph.adjacency import linked
 from hinsight_core.graph.graph import Graph
+from hinsight_core.graph.nodes import Node
 from hinsight_core.graph.schema import Hop
 from hinsight_core.hin2vec.vectors import NodeVectors
-from hinsight_core.prep.queries import PrepQueries
-from hinsight_core.ranking import tiers
+from hinsight_core.prep.queries import PrepQueries, Scoring
+from hinsight_core.ranking.candidates import CANDIDATES, RESERVE
 from hinsight_core.ranking.config import Method
-from hinsight_core.ranking.evidence import Evidence, Links, links_of
-from hinsight_core.ranking.methods import Methods, unlinked
-from hinsight_core.ranking.model import LinkModel
+from hinsight_core.ranking.methods import MOST_HISTORY, rank_by
+from hinsight_core.ranking.query import Query, Snapshot, Subject
+from hinsight_core.ranking.ranker import LinkModel, Ranking
 from hinsight_core.ranking.reasons import Reason, reasons_for
 from hinsight_core.selection import Selection
 
-__all__ = ["LinkQueries", "RankedLinks", "Reason", "Seeker", "unlinked"]
+__all__ = ["LinkQueries", "RankedLinks", "Reason", "Subject", "unlinked"]
 
-_QUICK_LINKS = 600
-_QUICK_EDGES = 50_000
-
-
-class Seeker(NamedTuple):
-    """Whom a ranking is for: a node, or else a visitor who is linked to the sorted `history`, which may be empty."""
-
-    row: int | None = None
-    history: Ints = NO_ROWS
+_LABELS = {
+    "hin2vec": "Close in the graph as a whole",
+    "prep": "Joined by telling paths",
+    "popularity": "Popular",
+    "trending": "Trending",
+}
+# Seconds.
+_QUERY = 5e-4
+_SCORED_ROW = 6e-7
+_SCANNED_ROW = {"hin2vec": 1e-7, "prep": 1e-8, "popularity": 1e-8, "trending": 2e-8}
+_EXPLAINED_ROW = 3e-3
 
 
 class RankedLinks(NamedTuple):
@@ -37,40 +41,54 @@ class RankedLinks(NamedTuple):
     reasons: list[Reason] | None = None
 
 
+def unlinked(graph: Graph, hop: Hop, row: int, size: int) -> Selection:
+    """What a query with no filter asks for: the best of the rows that `row` could newly link to."""
+    itself = np.array([row] if hop.source_type == hop.target_type else [], np.int32)
+    disliked = graph.disliked(Node(hop.source_type, row), hop.target_type)
+    banned = linked(graph.adjacency, hop.number, row), graph.nodes[hop.target_type].erased, disliked, itself
+    return Selection(size, np.unique(np.concatenate(banned)))
+
+
 class LinkQueries:
     """Costs nothing to build, and may be called from several threads."""
 
     def __init__(self, model: LinkModel, graph: Graph, vectors: NodeVectors | None, prep: PrepQueries | None) -> None:
-        self.graph, self._model, self._vectors = graph, model, vectors
-        self._methods = Methods(graph, vectors, prep)
-        self.hops = [ranker.signals.hop for ranker in model.rankers]
-        has_grown = any(nodes.added_ids for nodes in graph.nodes.values())
-        self._is_as_trained = not has_grown and not len(graph.adjacency.patch_slots)
+        self.graph, self._model, self._parts = graph, model, (vectors, prep)
+        self.hops = [ranker.hop for ranker in model.rankers]
+
+    @cached_property
+    def _snapshot(self) -> Snapshot:
+        return Snapshot.of(self.graph, *self._parts)
 
     def rank(
-        self,
-        hop: Hop,
-        seeker: Seeker,
-        selection: Selection,
-        method: Method = "ranker",
-        explain: bool = False,
-        hurry: bool = False,
+        self, hop: Hop, subject: Subject, selection: Selection, method: Method = "ranker", explain: bool = False
     ) -> RankedLinks:
-        """With `hurry`, raise `NotQuick` rather than take over a millisecond or so."""
-        if seeker.row is None:
-            links = Links(-1, seeker.history, np.ones(len(seeker.history), np.float32))
-        else:
-            links = links_of(self.graph, hop.number, seeker.row)
-        if method != "ranker":
-            ranked = self._methods.rank(method, hop, links, selection, hurry)
-            reasons = [Reason({method: score}, []) for score in ranked.scores.tolist()] if explain else None
-            return RankedLinks(*ranked, reasons)
+        """A row's score does not depend on `selection`. Linked rows are ranked too, unless it bans them."""
+        query = Query.of(self._snapshot, hop, subject)
+        if method == "ranker":
+            ranking = Ranking(self._model.by_hop[hop.number], query)
+            ranked = ranking.top(selection)
+            return RankedLinks(*ranked, reasons_for(ranking, ranked) if explain else None)
+        ranked, labels = rank_by(method, query, selection), {method: _LABELS[method]}
+        if not explain:
+            return RankedLinks(*ranked)
+        return RankedLinks(*ranked, [Reason({method: each}, [], [], labels, []) for each in ranked.scores.tolist()])
 
-        ranker = self._model.by_hop[hop.number]
-        if self._is_as_trained and not explain and (listed := ranker.shortlists.ranked(links, selection)):
-            return RankedLinks(*listed)
-        if hurry and (explain or len(links.targets) > _QUICK_LINKS or ranker.signals.walked_edges > _QUICK_EDGES):
-            raise NotQuick
-        evidence = Evidence(ranker.signals, self.graph, self._vectors, links)
-        ranked = tiers.ranked(evidence, ranker.scorer, selection, hurry)
-        return RankedLinks(*ranked, reasons_for(self.graph, evidence, ranker.scorer, ranked) if explain else None)
+    def cost(
+        self, hop: Hop, subject: Subject, selection: Selection, method: Method = "ranker", explain: bool = False
+    ) -> float:
+        """About how many seconds `rank` takes."""
+        row_count, prep = len(self.graph.nodes[hop.target_type]), self._parts[1]
+        eligible = selection.most_eligible(row_count)
+        if method == "prep" and prep is not None:
+            nodes = [Node(hop.target_type, row) for row in subject.history[:MOST_HISTORY].tolist()]
+            nodes = nodes if subject.row is None else [Node(hop.source_type, subject.row)]
+            return sum(prep.related_cost(node, hop.target_type, selection, Scoring()) for node in nodes)
+        if method != "ranker":
+            return _SCANNED_ROW[method] * row_count
+        # A filter lets through about the same share of the candidates as of the catalogue.
+        depth = selection.size * row_count / max(eligible, 1)
+        scored = 0 if 2 * depth < CANDIDATES else RESERVE if 2 * depth < RESERVE else RESERVE + eligible
+        if subject.row is not None and not len(selection.banned):
+            scored += int(self.graph.degrees(hop.number)[subject.row])
+        return _QUERY + _SCORED_ROW * min(scored, row_count) + explain * _EXPLAINED_ROW * max(selection.size, 5)

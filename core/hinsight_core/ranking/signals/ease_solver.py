@@ -6,33 +6,34 @@ from importlib import import_module
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from hinsight_core.arrays import Floats, Int8s, Ints
-from hinsight_core.compiled import inlined, kernel, map_in_threads
+from hinsight_core.arrays import Floats, Int8s, Ints, stored
+from hinsight_core.compiled import kernel, map_in_threads
+from hinsight_core.errors import TrainingFailed
 from hinsight_core.graph.adjacency import Adjacency, walked
-from hinsight_core.graph.borrowing import borrowed
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.schema import Hop
+from hinsight_core.intrinsics.borrowing import borrowed
 
 _LARGEST_HEAD = 4096
-_PENALTY = 120.0
-_PENALTY_PER_EDGE = 0.6  # Acts as dropout on the input (Steck, 2020), so one setting suits sparse and dense graphs.
+_REGULARIZATION = 120.0
+_REGULARIZATION_PER_EDGE = (
+    0.6  # Acts as dropout on the input (Steck, 2020), so one setting suits sparse and dense graphs.
+)
 _LARGEST_WEIGHT = 127
-_ROWS_PER_SUM = 256  # So many weights add up within 16 bits.
-_CLEAR_LEANING = 0.4  # Standard deviations.
 _LARGEST_FOR_NUMPY = 600  # Past this, SciPy's inverse in place repays its import.
 
 
-class Ease(NamedTuple):
+@stored("signal.ease.weights", "head places weights scales")
+class ItemWeights(NamedTuple):
     head: Ints  # The targets with the most edges, the most first.
     places: Ints  # (targets,): where each is in `head`, or -1.
     weights: Int8s  # (head, head): what a row's target says for a column's, in units of the column's scale.
     scales: Floats  # (head,)
 
 
-def solve_each(graph: Graph, hops: Sequence[Hop], threads: int) -> list[Ease]:
+def solve_each(graph: Graph, hops: Sequence[Hop], threads: int) -> list[ItemWeights]:
     if max(_head_size(graph, hop) for hop in hops) <= _LARGEST_FOR_NUMPY:
         return [solve(graph, hop) for hop in hops]
     # SciPy brings its own BLAS, which a limit reaches only once it is loaded.
@@ -47,7 +48,7 @@ def _head_size(graph: Graph, hop: Hop) -> int:
     return min(int(60 * degrees.sum() ** (1 / 3)), int(np.count_nonzero(degrees)), _LARGEST_HEAD)
 
 
-def solve(graph: Graph, hop: Hop) -> Ease:
+def solve(graph: Graph, hop: Hop) -> ItemWeights:
     degrees, size = graph.degrees(hop.reverse), _head_size(graph, hop)
     head = np.argsort(-degrees, kind="stable")[:size].astype(np.int32)
     places = np.full(len(degrees), -1, np.int32)
@@ -58,10 +59,10 @@ def solve(graph: Graph, hop: Hop) -> Ease:
     shares *= source_degrees.sum() / max(shares @ source_degrees, 1)
     gram = np.zeros((size, size), np.float32)
     _add_pairs(graph.adjacency, hop.number, places, shares.astype(np.float32), gram)
-    gram[np.diag_indices(size)] += _PENALTY + _PENALTY_PER_EDGE * gram.diagonal()
+    gram[np.diag_indices(size)] += _REGULARIZATION + _REGULARIZATION_PER_EDGE * gram.diagonal()
     weights, scales = np.empty((size, size), np.int8), np.empty(size, np.float32)
     _quantise(_inverse(gram), weights, scales)
-    return Ease(head, places, weights, scales)
+    return ItemWeights(head, places, weights, scales)
 
 
 def _inverse(gram: Floats) -> Floats:
@@ -70,8 +71,14 @@ def _inverse(gram: Floats) -> Floats:
         return np.asarray(np.linalg.inv(np.tril(gram) + np.tril(gram, -1).T), np.float32, order="C")
     from scipy.linalg import lapack
 
-    factor = lapack.spotrf(gram.T, overwrite_a=True, clean=False)[0]
-    return np.ascontiguousarray(lapack.spotri(factor, overwrite_c=True)[0].T)
+    factor, failure = lapack.spotrf(gram.T, overwrite_a=True, clean=False)
+    if not failure:
+        factor, failure = lapack.spotri(factor, overwrite_c=True)
+    if failure:
+        raise TrainingFailed(
+            f"EASE's matrix could not be inverted (LAPACK gave {failure}). Train again with another seed."
+        )
+    return np.ascontiguousarray(factor.T)
 
 
 @kernel
@@ -104,45 +111,3 @@ def _quantise(inverse: Floats, weights: Int8s, scales: Floats) -> None:
         for column in range(row):
             weights[row, column] = np.rint(-_LARGEST_WEIGHT * inverse[row, column] / largest[column])
             weights[column, row] = np.rint(-_LARGEST_WEIGHT * inverse[row, column] / largest[row])
-
-
-@kernel
-def ease_scores(ease: Ease, linked: Ints, stride: int, leanings: Floats) -> Floats:
-    """(3, head): what the `linked` rows say in sum, heavier edges less lighter ones, and the most that one says."""
-    sums, parts = np.zeros((3, len(ease.head)), np.float32), np.zeros((3, len(ease.head)), np.int16)
-    most = np.zeros(len(ease.head), np.int8)
-    ease, places = borrowed(ease), np.empty(_ROWS_PER_SUM, np.int32)
-    for first in range(0, len(linked), _ROWS_PER_SUM):
-        for leaning_class in range(3):
-            count = 0
-            for at in range(first, min(first + _ROWS_PER_SUM, len(linked))):
-                is_alike = leaning_class == 1 + (leanings[at] > _CLEAR_LEANING) - (leanings[at] < -_CLEAR_LEANING)
-                if is_alike and linked[at] < len(ease.places) and ease.places[linked[at]] >= 0:
-                    places[count] = ease.places[linked[at]]
-                    count += 1
-            _add_rows(ease.weights, places[:count], parts[leaning_class], most)
-        plain, leaning, light, usual, heavy = sums[0], sums[1], parts[0], parts[1], parts[2]
-        for column in range(len(plain)):
-            scale = ease.scales[column] * np.float32(stride)
-            plain[column] += scale * np.float32(np.int16(light[column] + usual[column] + heavy[column]))
-            leaning[column] += scale * np.float32(np.int16(heavy[column] - light[column]))
-        parts.fill(0)
-    for column in range(len(most)):
-        sums[2, column] = ease.scales[column] * np.float32(most[column])
-    return sums
-
-
-@inlined
-def _add_rows(weights: Int8s, rows: Ints, total: NDArray[np.int16], most: Int8s) -> None:
-    """Four at a time, so that their waits for memory overlap."""
-    for at in range(0, len(rows) - 3, 4):
-        first, second = weights[rows[at]], weights[rows[at + 1]]
-        third, fourth = weights[rows[at + 2]], weights[rows[at + 3]]
-        for column in range(len(total)):
-            a, b, c, d = first[column], second[column], third[column], fourth[column]
-            total[column] += a + b + c + d
-            most[column] = max(most[column], a, b, c, d)
-    for row in rows[len(rows) - len(rows) % 4 :]:
-        for column in range(len(total)):
-            total[column] += weights[row, column]
-            most[column] = max(most[column], weights[row, column])

@@ -1,20 +1,23 @@
 """Choose the meta-paths of one hop's ranker, and how each is walked, within a budget for each query."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from hinsight_core.arrays import stored
 from hinsight_core.graph.enumeration import metapaths_between
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.metapath import MetaPath
 from hinsight_core.graph.schema import Hop
-from hinsight_core.prep.discovery import usable_hops
-from hinsight_core.ranking.paths import MOST_HOPS, MOST_PULLED_EDGES, Routes
-from hinsight_core.ranking.pool import POOL_SIZE
+from hinsight_core.ranking.candidates import CANDIDATES
 
+MOST_HOPS = 3
+MOST_PULLED_EDGES = 32
 _MOST_METAPATHS = 20
 _MOST_CONSIDERED = 200
+_MOST_MAIN_HOPS = 64
 _FEWEST_EDGES = 1000  # That a hop may follow.
 _MOST_EDGES = 6000
 _TARGETS_PER_EDGE = 16  # A larger catalogue has a longer tail, which only walks reach.
@@ -22,24 +25,15 @@ _OWN_EDGES_FACTOR = 5  # Meta-paths of the ranked edge type alone say the most, 
 _CHOICE = 4  # A third hop chooses from this many times the rows that it can afford.
 _FEWEST_KEPT = 32
 _BUDGETS_PER_QUERY = 24
-_BROAD_LINKS = 300
-_MOST_SWEPT_ROWS = 100_000
-_EDGES_PER_VECTOR = 4  # Reading one takes about as long as following these.
 
 
-class Plan(NamedTuple):
-    metapaths: tuple[MetaPath, ...]
-    routes: Routes
-    edges: int  # About how many a query follows.
-    nominates_by_vector: bool
-
-
-class _Way(NamedTuple):
+@stored("signal.walks.way", "metapath is_pulled budget keep cost")
+class Way(NamedTuple):
     metapath: MetaPath
-    is_pulled: bool
-    budget: int
-    keep: int
-    cost: float
+    is_pulled: bool  # Whether its last hop is taken backwards, from each candidate.
+    budget: int  # The edges that each hop may follow.
+    keep: int  # The rows that a third hop may choose from.
+    cost: float  # About how many edges a query follows.
 
 
 class _Fans(NamedTuple):
@@ -49,32 +43,40 @@ class _Fans(NamedTuple):
     biased: float
 
 
+def main_hops(graph: Graph, ranked: Sequence[Hop]) -> list[Hop]:
+    """The hops that rankers read: those of the `ranked` edge type, and the largest others that have edges."""
+    sizes = {number: graph.degrees(number).sum() for number in graph.schema.hops}
+    hops = [hop for hop in graph.schema.hops.values() if sizes[hop.number]]
+    hops.sort(key=lambda hop: (hop.edge_type != ranked[0].edge_type, -sizes[hop.number], min(hop.number, hop.reverse)))
+    chosen = {number for hop in hops[:_MOST_MAIN_HOPS] for number in (hop.number, hop.reverse)}
+    return [graph.schema.hops[number] for number in sorted(chosen)]
+
+
 class Planner:
-    def __init__(self, graph: Graph) -> None:
-        self._graph, self._hops = graph, usable_hops(graph)
+    """Plans with `hops`, each of which has edges."""
+
+    def __init__(self, graph: Graph, hops: list[Hop]) -> None:
+        self._graph, self._hops = graph, hops
         self._fans, self._edges = {}, {}
         for hop in self._hops:
             degrees = graph.degrees(hop.number).astype(np.float64)
             self._edges[hop.number] = edges = degrees.sum()
             self._fans[hop.number] = _Fans(edges / np.count_nonzero(degrees), degrees @ degrees / edges)
 
-    def plan(self, hop: Hop) -> Plan:
+    def plan(self, hop: Hop, giveaways: frozenset[MetaPath]) -> tuple[Way, ...]:
         own_hops = [each for each in self._hops if each.edge_type == hop.edge_type]
         found = dict.fromkeys(self._candidates(own_hops, hop) + self._candidates(self._hops, hop))
-        row_count = len(self._graph.nodes[hop.target_type])
-        budget = min(max(row_count // _TARGETS_PER_EDGE, _FEWEST_EDGES), _MOST_EDGES)
-        ways: list[_Way] = []
-        left = float(_BUDGETS_PER_QUERY * budget)
+        ways: list[Way] = []
+        left = float(_BUDGETS_PER_QUERY * self._budget(hop))
         for metapath in found:
-            way = self._way(metapath, hop, budget)
-            if way.cost <= left and len(ways) < _MOST_METAPATHS:
+            way = self.way(metapath, hop)
+            if way.cost <= left and len(ways) < _MOST_METAPATHS and metapath not in giveaways:
                 ways.append(way)
                 left -= way.cost
-        # Walks and EASE say little of a seeker as broad as a genre, whose vector has learned from all of its links.
-        is_broad = hop.number in self._fans and self._fans[hop.number].typical > _BROAD_LINKS
-        by_vector = bool(is_broad and POOL_SIZE < row_count <= _MOST_SWEPT_ROWS)
-        edges = int(sum(way.cost for way in ways)) + by_vector * _EDGES_PER_VECTOR * row_count
-        return Plan(tuple(way.metapath for way in ways), _routes(ways), edges, by_vector)
+        return tuple(ways)
+
+    def _budget(self, ranked: Hop) -> int:
+        return min(max(len(self._graph.nodes[ranked.target_type]) // _TARGETS_PER_EDGE, _FEWEST_EDGES), _MOST_EDGES)
 
     def _candidates(self, hops: list[Hop], ranked: Hop) -> list[MetaPath]:
         """Shorter meta-paths go first, and then those whose rarest hop has the most edges."""
@@ -89,10 +91,10 @@ class Planner:
             back.number == out.reverse and self._fans[back.number].biased <= 1 for out, back in pairwise(metapath.hops)
         )
 
-    def _way(self, metapath: MetaPath, ranked: Hop, budget: int) -> _Way:
+    def way(self, metapath: MetaPath, ranked: Hop) -> Way:
         """A last hop that fans out widely, as from a genre to its films, is cheaper to take from the candidates."""
         first, *later = metapath.hops
-        budget *= _OWN_EDGES_FACTOR if _is_own(metapath, ranked) else 1
+        budget = self._budget(ranked) * (_OWN_EDGES_FACTOR if _is_own(metapath, ranked) else 1)
         edges = [self._fans[first.number].typical]
         for hop in later:
             rows = min(edges[-1], budget, self._edges[hop.number] / self._fans[hop.number].typical)
@@ -103,20 +105,8 @@ class Planner:
         is_pulled &= metapath.hops[-1] != ranked
         keep = int(_CHOICE * budget / self._fans[metapath.hops[-1].number].typical) + _FEWEST_KEPT
         cost = sum(min(each, budget) for each in edges[: len(edges) - is_pulled])
-        return _Way(metapath, is_pulled, budget, keep, cost + is_pulled * POOL_SIZE * back.typical)
+        return Way(metapath, is_pulled, budget, keep, cost + is_pulled * CANDIDATES * back.typical)
 
 
 def _is_own(metapath: MetaPath, hop: Hop) -> bool:
     return all(each.edge_type == hop.edge_type for each in metapath.hops)
-
-
-def _routes(ways: list[_Way]) -> Routes:
-    hops, pulls = np.full((len(ways), MOST_HOPS), -1, np.int32), np.full((len(ways), 2), -1, np.int32)
-    for at, (metapath, is_pulled, *_) in enumerate(ways):
-        pushed = len(metapath) - is_pulled
-        hops[at, :pushed] = metapath.numbers[:pushed]
-        if is_pulled:
-            pulls[at] = metapath.hops[-1].number, metapath.hops[-1].reverse
-    returns = [way.metapath.hops[-1].source_type == way.metapath.source_type for way in ways]
-    budgets, keeps = np.array([way.budget for way in ways], np.int64), np.array([way.keep for way in ways], np.int64)
-    return Routes(hops, pulls, np.array(returns, np.bool_), budgets, keeps)

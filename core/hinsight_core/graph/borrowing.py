@@ -1,3 +1,0 @@
-from hinsight_core.intrinsics.borrowing import borrowed
-
-__all__ = ["borrowed"]

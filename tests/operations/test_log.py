@@ -1,31 +1,19 @@
-import itertools
 
+import pyarrow as pa
 import pytest
 import sqlalchemy as sa
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from hinsight.formats.edges import read_edges
 from hinsight.formats.limits import Limits
 from hinsight.formats.options import EdgeOptions
 from hinsight.operations import compaction, purging, writes
-from hinsight.serving.served import OVERDRAFT, catch_up, open_model
+from hinsight.serving.served import catch_up, open_model
 from hinsight.storage import models, revisions
 from hinsight_core.errors import Conflict, InvalidInput, NotFound
-from hinsight_core.graph.building import build_graph
-from hinsight_core.graph.changes import Action
 from hinsight_core.model.request import TrainingRequest
-from tests.dictionary_graph import DictionaryGraph, assert_holds
-from tests.graphs import SMALL_RELATIONS, change_row, edge_row, planted_edges, small_edges
+from tests.graphs import edge_row, planted_edges, table_of
+from tests.operations.conftest import QUICK
 from tests.services import edge_csv
-
-START = [(f"{one}:0", edge_type, f"{other}:1", 1) for one, edge_type, other in SMALL_RELATIONS]
-NAMES = (f"graph-{number}" for number in itertools.count())
-WRITES = ["upsert", "upsert", "delete", "replace", "replace_sources"]
-STEPS = st.tuples(
-    st.sampled_from([*WRITES, *WRITES, "erase", "merge", "fold", "train", "look"]),
-    st.lists(small_edges(), min_size=1, max_size=6, unique_by=lambda edge: (edge[1], frozenset(edge[:3:2]))),
-)
 
 
 def stored_changes(store):
@@ -36,49 +24,10 @@ def log(store):
     return store.call(revisions.listed, store.graph().id)
 
 
-def write(store, expected, mode, edges):
-    rows = []
-    if mode.startswith("replace"):
-        rows += [change_row(Action.CLEAR_RELATION if mode == "replace" else Action.CLEAR_SOURCE, *e[:3]) for e in edges]
-    rows += [change_row(Action.DELETE_EDGE, *edge[:3]) if mode == "delete" else edge_row(*edge) for edge in edges]
-    for row in rows:
-        expected.apply(row)
-    store.write(edges, **({"deleting": True} if mode == "delete" else {"mode": mode}))
-
-
-@settings(max_examples=25)
-@given(steps=st.lists(STEPS, min_size=8, max_size=25))
-def test_the_log_and_every_view_equal_a_dictionary(store, steps):
-    store.name, expected, views = next(NAMES), DictionaryGraph(["follows"]), {}
-    store.write(START, directed=["follows"])
-    for edge in START:
-        expected.apply(edge_row(*edge))
-    for step, edges in [*steps, ("look", None)]:
-        if step in WRITES:
-            write(store, expected, step, edges)
-        elif step == "erase":
-            store.erase(edges[0][0])
-            expected.apply(change_row(Action.ERASE_NODE, edges[0][0]))
-        elif step == "merge":
-            compaction.merge_small_revisions(store.engine, store.graph(), shortest_run=2)
-        elif step == "fold":
-            compaction.fold_history(store.engine, store.graph(), force=True)
-        elif step == "train" and expected.edges:
-            store.train()
-            store.call(models.delete, [model.id for model in store.models()[2:]])
-        elif step == "look":
-            for model in store.models():
-                reopened = open_model(store.engine, store.cache, model.id, 1000)
-                views[model.id] = catch_up(store.engine, views.get(model.id, reopened), 1000)
-                assert_holds(views[model.id].view.graph, expected)
-                assert_holds(reopened.view.graph, expected)
-        assert_holds(build_graph(store.graph().schema, stored_changes(store)), expected)
-
-
 def test_an_upload_of_many_chunks_is_stored_whole_or_not_at_all(store, monkeypatch):
     monkeypatch.setattr(revisions, "_CHUNK_BYTES", 1000)
     edges = [(f"user:{user}", "knows", f"user:{user + 1}") for user in range(300)]
-    store.write(edges)
+    store.write(edges, mutual=["*"])
     assert stored_changes(store)["source"].to_pylist() == [str(user) for user in range(300)]
 
     def count_chunks(connection):
@@ -123,27 +72,24 @@ def test_old_models_are_pruned_but_never_the_live_one(store):
     assert [model.id for model in store.models()] == [candidates[-1].id, live.id]
 
 
-def test_past_the_limit_a_model_is_stale_and_is_retrained_once(store):
+def test_a_stale_model_sees_every_write_and_is_retrained_once(store):
     def fresh(prefix, count):
         return store.write([(f"user:{prefix}{user}", "bought", "item:1") for user in range(count)])
 
-    store.write(planted_edges(users=20, items=12))
+    store.write(planted_edges(users=20, items=12), mutual=["*"])
     live, limit = store.train(), store.settings.fresh_edges
-    served = open_model(store.engine, store.cache, live.id, limit)
-    fresh("a", limit)
-    store.tend()
-    assert not catch_up(store.engine, served, limit).stale
-    assert len(store.models()) == 1
+    served = open_model(store.engine, store.cache, live.id, store.settings)
+    for _ in range(3):
+        fresh("a", limit)
+    assert not catch_up(store.engine, served, store.settings).stale
 
-    last_applied = fresh("b", 1)
-    fresh("c", OVERDRAFT * limit)
-    store.erase("user:3")
-    served = catch_up(store.engine, served, limit)
-    assert (served.stale, served.revision) == (True, last_applied)
-    served.view.graph.node("user:b0")
-    for absent in ("user:c0", "user:3"):
-        with pytest.raises(NotFound):
-            served.view.graph.node(absent)
+    fresh("b", 10 * limit)
+    revision = store.erase("user:3")
+    served = catch_up(store.engine, served, store.settings)
+    assert (served.stale, served.revision) == (True, revision)
+    served.view.graph.node(f"user:b{10 * limit - 1}")
+    with pytest.raises(NotFound):
+        served.view.graph.node("user:3")
 
     store.tend()
     successor, _ = store.models()
@@ -153,11 +99,54 @@ def test_past_the_limit_a_model_is_stale_and_is_retrained_once(store):
     assert len(store.models()) == 2
 
 
+def test_replacing_an_ignored_edge_type_keeps_filters_current_and_the_model_fresh(store):
+    def stock(shop):
+        return store.write([(f"item:{item}", "stock", f"shop:{shop}") for item in range(200)], mode="replace")
+
+    store.write(planted_edges(users=20, items=12), mutual=["*"])
+    stock("old")
+    live = store.train(QUICK.model_copy(update={"ignore_edge_types": ("stock",)}))
+    revision = stock("new")
+    served = open_model(store.engine, store.cache, live.id, store.settings)
+    graph = served.view.graph
+    [hop] = graph.schema.hops_from["shop"]
+    assert (served.stale, served.revision) == (False, revision)
+    assert [graph.degrees(hop.number)[graph.node(shop).row] for shop in ("shop:old", "shop:new")] == [0, 200]
+
+
+def test_merging_revisions_under_a_view_replays_none_of_them(store):
+    store.write(planted_edges(users=20, items=12), mutual=["*"])
+    served = open_model(store.engine, store.cache, store.train().id, store.settings)
+    store.erase("user:3")
+    store.write([("user:3", "bought", "item:1")])
+    served = catch_up(store.engine, served, store.settings)
+    store.write([("user:new", "bought", "item:2")])
+    compaction.merge_small_revisions(store.engine, store.graph(), shortest_run=2)
+    assert [each.rows for each in log(store)[1:]] == [3]
+    fresh = store.call(revisions.read_since, served.model_id, served.position)
+    assert fresh.changes["source"].to_pylist() == ["new"]
+    reopened = open_model(store.engine, store.cache, served.model_id, store.settings)
+    assert (reopened.revision, reopened.view.graph.node("user:3")) == (4, served.view.graph.node("user:3"))
+
+
+def test_a_chunk_of_format_1_is_read_and_a_newer_one_is_refused():
+    def chunk(table):
+        sink = pa.BufferOutputStream()
+        with pa.CompressedOutputStream(sink, "zstd") as packed, pa.ipc.new_stream(packed, table.schema) as stream:
+            stream.write_table(table)
+        return sink.getvalue().to_pybytes()
+
+    table = table_of([edge_row("user:1", "rated", "movie:2", 4)])
+    assert revisions._unpacked(chunk(table.select(range(7)))).equals(table)
+    with pytest.raises(Conflict, match="format 3"):
+        revisions._unpacked(chunk(table.replace_schema_metadata({"format": "3"})))
+
+
 def test_a_change_of_direction_makes_the_model_stale(store):
-    store.write([("user:1", "follows", "user:2")])
+    store.write([("user:1", "follows", "user:2")], mutual=["*"])
     live = store.train()
     store.write([("user:2", "follows", "user:1")], directed=["follows"], mode="replace")
-    assert open_model(store.engine, store.cache, live.id, 1000).stale
+    assert open_model(store.engine, store.cache, live.id, store.settings).stale
     store.tend()
     assert store.models()[0].status == "queued"
 

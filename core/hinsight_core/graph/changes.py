@@ -1,5 +1,6 @@
 """Writes as rows of one Arrow table, which take effect in order. A graph is what its changes add up to."""
 
+from datetime import UTC, datetime, timedelta
 from enum import IntEnum
 from functools import cache
 
@@ -11,6 +12,15 @@ from hinsight_core.graph.schema import Attribute
 
 # Times are microseconds since 1970, in UTC.
 NO_TIME = -(1 << 63)
+_EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
+
+
+def as_datetime(time: int) -> datetime | None:
+    return None if time == NO_TIME else _EPOCH + time * _MICROSECOND
+
+
+def as_time(moment: datetime) -> int:
+    return (moment - _EPOCH) // _MICROSECOND
 
 
 class Action(IntEnum):

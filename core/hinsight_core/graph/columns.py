@@ -1,7 +1,6 @@
 """One attribute, or the name, of every node of a type."""
 
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime, timedelta
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,10 +9,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from hinsight_core.arrays import Bools, Doubles, Floats, Ints, stored
+from hinsight_core.graph.changes import as_datetime
 from hinsight_core.graph.schema import Attribute
 from hinsight_core.graph.texts import Texts, Vocabulary
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # Replaced texts and vectors are dropped once this many more have been added than there are rows.
 _SPARE_VALUES = 1024
 
@@ -70,7 +69,7 @@ class NumberColumn(_Cells):
 
     def _plain(self, number: float) -> Any:
         if self.attribute.kind == "time":
-            return _EPOCH + timedelta(microseconds=int(number))
+            return as_datetime(int(number))
         if self.attribute.kind == "boolean":
             return bool(number)
         return int(number) if number.is_integer() and abs(number) <= 1 << 53 else number

@@ -7,9 +7,34 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from hinsight_core.arrays import Bytes, Ints, Longs, stored
 from hinsight_core.compiled import inlined, kernel
+
+# Letters that Unicode does not split into a plain one and an accent, and the second form of a Greek s.
+_SPELLINGS = {
+    "ß": "ss",
+    "æ": "ae",
+    "œ": "oe",
+    "ø": "o",
+    "ł": "l",
+    "đ": "d",
+    "\u0131": "i",
+    "ς": "\u03c3",
+    "\u2019": "'",
+}
+
+
+def folded(texts: pa.Array) -> pa.Array:
+    """`texts` as a search compares them: in lower case, and without accents."""
+    texts = texts.cast(pa.large_string())
+    is_other = pc.invert(pc.string_is_ascii(texts))
+    others = pc.utf8_lower(pc.utf8_normalize(texts.filter(is_other), "NFKD"))
+    others = pc.replace_substring_regex(others, r"[\x{0300}-\x{036f}]", "")
+    for letter, spelling in _SPELLINGS.items():
+        others = pc.replace_substring(others, letter, spelling)
+    return pc.replace_with_mask(pc.ascii_lower(texts), is_other, others)
 
 
 @stored("graph.texts", "offsets utf8")
@@ -33,6 +58,10 @@ class Texts:
     @cached_property
     def _views(self) -> tuple[memoryview, memoryview]:
         return self.offsets.data, self.utf8.data
+
+    @cached_property
+    def folded(self) -> pa.Array:
+        return folded(self.to_arrow())
 
     def __getitem__(self, row: int) -> str:
         offsets, utf8 = self._views
@@ -89,6 +118,10 @@ class Vocabulary:
     def to_arrow(self) -> pa.Array:
         built = self.built.to_arrow()
         return pa.concat_arrays([built, pa.array(self.added[: self.added_count], built.type)]) if self.added else built
+
+    def folded(self) -> pa.ChunkedArray:
+        """Every text as a search compares it."""
+        return pa.chunked_array([self.built.folded, folded(pa.array(self.added[: self.added_count], pa.string()))])
 
     def forked(self) -> "Vocabulary":
         """A copy that shares no added texts."""

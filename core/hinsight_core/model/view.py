@@ -7,7 +7,7 @@ import pyarrow as pa
 from hinsight_core.errors import Conflict
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.nodes import Node
-from hinsight_core.graph.patching import patch_graph
+from hinsight_core.graph.patching import patch_graph, turned
 from hinsight_core.graph.schema import Schema
 from hinsight_core.hin2vec.vectors import Origin
 from hinsight_core.model.model import Model
@@ -24,6 +24,8 @@ class View:
     def __init__(self, model: Model, graph: Graph | None = None, previous: "View | None" = None) -> None:
         self.model = model
         self.graph = graph = graph or model.graph
+        # The newest events are found here once, off the path of requests, and patches then keep them current.
+        _ = graph.now
         self.vector_queries: VectorQueries | None = None
         self.prep_queries: PrepQueries | None = None
         self.link_queries: LinkQueries | None = None
@@ -34,6 +36,10 @@ class View:
         if model.links is not None:
             vectors = self.vector_queries.vectors if self.vector_queries else None
             self.link_queries = LinkQueries(model.links, graph, vectors, self.prep_queries)
+
+    def can_follow(self, schema: Schema) -> bool:
+        """False if an edge type that came after the model has changed its direction. Start from the model again."""
+        return all(at < len(self.model.graph.schema.relations) for at in turned(self.graph.schema, schema))
 
     def patched(self, schema: Schema, changes: pa.Table) -> "View":
         return View(self.model, patch_graph(self.graph, schema, changes), self)

@@ -27,7 +27,8 @@ def merge_small_revisions(engine: sa.Engine, graph: StoredGraph, shortest_run: i
     """Join runs of small revisions, so that a stream of single edges is read back as quickly as a file."""
     with snapshot(engine) as connection:
         pins = [model.revision for model in _pinning(connection, graph)]
-        log = revisions.listed(connection, graph.id)
+        # Later ones are yet to be scored one by one.
+        log = [each for each in revisions.listed(connection, graph.id) if each.number <= graph.revision]
     for (is_small, _), members in groupby(log, lambda each: (each.rows < _SMALL_ROWS, bisect_left(pins, each.number))):
         run = list(members)
         if is_small and len(run) >= shortest_run:

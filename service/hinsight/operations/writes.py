@@ -8,6 +8,7 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from hinsight.formats.upload import Upload, declare
+from hinsight.operations.retention import expiries, written_times
 from hinsight.storage import graphs, revisions
 from hinsight.storage.database import single_statements
 from hinsight.storage.graphs import StoredGraph
@@ -44,7 +45,11 @@ def check(graph: StoredGraph | None, read: Reader, if_revision: int | None = Non
 def prepare(graph: StoredGraph | None, read: Reader, if_revision: int | None = None) -> Prepared:
     """All of a write's computing, and none of its waiting."""
     upload = check(graph, read, if_revision)
-    return Prepared(graph, upload, revisions.encode([upload.changes]))
+    schema, newest = (graph.schema, graph.newest_time) if graph else (Schema(), None)
+    times = written_times(upload.changes)
+    expired = list(expiries(schema, newest, declare(schema, upload), times))
+    chunks = revisions.encode([pa.concat_tables([upload.changes, *expired]) if expired else upload.changes])
+    return Prepared(graph, upload, chunks._replace(newest_time=times[1] if times else None))
 
 
 def commit(engine: sa.Engine, name: str, prepared: Prepared, if_revision: int | None = None) -> int:
@@ -65,7 +70,7 @@ def commit(engine: sa.Engine, name: str, prepared: Prepared, if_revision: int | 
 
 
 def erase(engine: sa.Engine, name: str, references: Sequence[str], purge_seconds: float) -> int:
-    """Remove nodes with their names and edges, and schedule the purge of their bytes."""
+    """Remove nodes with their names, attributes and edges, and schedule the purge of their bytes."""
     ids_by_type = defaultdict(list)
     with engine.begin() as connection:
         graph = graphs.get(connection, name, lock=True)

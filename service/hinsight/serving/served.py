@@ -2,61 +2,62 @@
 
 from dataclasses import dataclass, replace
 
-import pyarrow as pa
-import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from hinsight.storage import graphs, models, revisions
-from hinsight.storage.database import snapshot
+from hinsight.settings import Settings
+from hinsight.storage import models, revisions
+from hinsight.storage.database import single_statements
 from hinsight.storage.model_cache import ModelCache
+from hinsight.storage.revisions import Position
 from hinsight_core.errors import NotFound
-from hinsight_core.graph.changes import Action
 from hinsight_core.model.view import View
-
-# A stale model goes on taking fresh edges while its successor trains, up to this many times the limit.
-OVERDRAFT = 4
 
 
 @dataclass(frozen=True)
 class Served:
+    """What it answers depends on the model and the revision alone. A stale model still sees every write."""
+
     model_id: str
     view: View
-    revision: int  # Every change up to here is in the view.
-    examined: int  # Past `revision` and up to here, only erasures are.
+    position: Position  # Every change up to here is in the view.
+    trained_at: Position
+    ignored_edge_types: tuple[str, ...] = ()
     stale: bool = False
 
+    @property
+    def revision(self) -> int:
+        return self.position.revision
 
-def open_model(engine: sa.Engine, cache: ModelCache, model_id: str, fresh_edges: int) -> Served:
+    @property
+    def examined(self) -> int:
+        return self.position.revision
+
+
+def open_model(engine: sa.Engine, cache: ModelCache, model_id: str, settings: Settings) -> Served:
     with engine.connect() as connection:
-        stored = _still_stored(connection, model_id)
-    view = View(cache.open(engine, stored))
-    return catch_up(engine, Served(model_id, view, stored.revision, stored.revision), fresh_edges)
-
-
-def catch_up(engine: sa.Engine, served: Served, fresh_edges: int) -> Served:
-    with snapshot(engine) as connection:
-        # The log is only kept whole for models that still exist.
-        stored = _still_stored(connection, served.model_id)
-        graph = graphs.by_id(connection, stored.graph_id)
-        if graph.revision == served.examined:
-            return served
-        most_drift = stored.drift + OVERDRAFT * fresh_edges
-        through = graph.revision
-        if graph.drift > most_drift:
-            later = revisions.listed(connection, graph.id, after=served.revision)
-            through = max((each.number for each in later if each.drift <= most_drift), default=served.revision)
-        changes = revisions.read(connection, graph.id, after=served.revision, through=through)
-        if through < graph.revision:
-            after = max(through, served.examined)
-            rest = revisions.read(connection, graph.id, after=after, through=graph.revision, only_erasing=True)
-            changes = pa.concat_tables([changes, rest.filter(pc.equal(rest["action"], int(Action.ERASE_NODE)))])
-    view = served.view.patched(graph.schema, changes)
-    stale = graph.drift - stored.drift > fresh_edges
-    return replace(served, view=view, revision=through, examined=graph.revision, stale=stale)
-
-
-def _still_stored(connection: sa.Connection, model_id: str) -> models.StoredModel:
-    stored = models.find(connection, model_id)
+        stored = models.find(connection, model_id)
     if stored is None:
-        raise NotFound(f"Model {model_id} has been deleted.")
-    return stored
+        raise _deleted(model_id)
+    view, position = View(cache.open(engine, stored)), Position(stored.revision, stored.drift)
+    ignored = tuple(stored.config.get("ignore_edge_types", ()))
+    return catch_up(engine, Served(model_id, view, position, position, ignored), settings)
+
+
+def catch_up(engine: sa.Engine, served: Served, settings: Settings) -> Served:
+    with single_statements(engine) as connection:
+        fresh = revisions.read_since(connection, served.model_id, served.position)
+    if fresh is None:
+        raise _deleted(served.model_id)
+    if fresh.position == served.position:
+        return served
+    if not served.view.can_follow(fresh.schema):
+        return catch_up(engine, replace(served, view=View(served.view.model), position=served.trained_at), settings)
+    view = served.view.patched(fresh.schema, fresh.changes)
+    drift = view.graph.drift(served.ignored_edge_types)
+    settings = Settings(fresh_edges=settings) if isinstance(settings, int) else settings
+    stale = drift.redeclared or settings.is_stale(drift.changes, drift.size)
+    return replace(served, view=view, position=fresh.position, stale=stale)
+
+
+def _deleted(model_id: str) -> NotFound:
+    return NotFound(f"Model {model_id} has been deleted.")

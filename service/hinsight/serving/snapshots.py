@@ -25,12 +25,16 @@ class Snapshot(NamedTuple):
 
 
 class Snapshots:
-    """The live view serves where it is current. Otherwise the log is read, one graph at a time to bound memory."""
+    """The live view serves, unless an edge type has changed its direction since.
+
+    Otherwise the log is read, one graph at a time and within the memory budget.
+    """
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
         self._building = asyncio.Lock()
         self._latest: Snapshot | None = None
+        self._epoch = 0
         self._used_at = time.monotonic()
 
     async def current(self, name: str) -> Snapshot:
@@ -38,11 +42,12 @@ class Snapshots:
         if head.live_model_id is not None:
             with suppress(HinsightError):
                 served = await self.catalog.fetch(name, min_revision=head.revision)
-                if not served.stale:
+                if not served.view.graph.drift().redeclared:
                     return Snapshot(head.id, served.revision, served.view.graph)
         async with self._building:
-            if self._latest is None or self._latest.graph_id != head.id or self._latest.revision < head.revision:
-                self._latest = None
+            is_kept = self._latest is not None and (self._latest.graph_id, self._epoch) == (head.id, head.epoch)
+            if self._latest is None or not is_kept or self._latest.revision < head.revision:
+                self._latest, self._epoch = None, head.epoch
                 self._latest = await asyncio.to_thread(self._build, head.id)
             self._used_at = time.monotonic()
             asyncio.get_running_loop().call_later(_KEPT_SECONDS + 1, self._forget_if_unused)

@@ -6,28 +6,31 @@ The stream's metadata holds its format, and a column that no row uses is left ou
 
 import uuid
 from collections.abc import Iterable, Sequence
+from datetime import datetime
+from functools import lru_cache
 from typing import NamedTuple
 
+import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import JSONB
 
 from hinsight.machine import upload_threads
-from hinsight.storage.database import streamed_bytes
+from hinsight.storage.database import driver, streamed_bytes
 from hinsight.storage.graphs import StoredGraph
-from hinsight.storage.tables import revision_chunks, revisions
+from hinsight.storage.tables import graphs, revision_chunks, revisions
 from hinsight_core.compiled import map_in_threads
-from hinsight_core.errors import Conflict
-from hinsight_core.graph.changes import BLANKS, CHANGES, blank_column
+from hinsight_core.errors import Conflict, Unavailable
+from hinsight_core.graph.changes import BLANKS, CHANGES, as_time, blank_column
 from hinsight_core.graph.schema import Schema
 
 CHUNK_FORMAT = 2
 
 _CHUNK_BYTES = 32 << 20
 _INSERT_CHUNK = sa.insert(revision_chunks)
-# No model can follow a change of direction, so one counts as more rows than any limit on fresh edges.
-_REDECLARATION_DRIFT = 1 << 40
+# Format 1 added multiples of this to `drift`, which otherwise counts the rows ever written.
+_DRIFT_MARK = 1 << 40
 
 
 class Revision(NamedTuple):
@@ -38,9 +41,23 @@ class Revision(NamedTuple):
     erases: bool
 
 
+class Position(NamedTuple):
+    """A place in a log. It outlives the merging of revisions, which keeps every row."""
+
+    revision: int
+    drift: int
+
+
+class Fresh(NamedTuple):
+    position: Position
+    schema: Schema
+    changes: pa.Table
+
+
 class Chunks(NamedTuple):
     parts: list[bytes]
     rows: int
+    newest_time: int | None = None
 
 
 def encode(tables: Iterable[pa.Table]) -> Chunks:
@@ -86,7 +103,8 @@ def store_chunks(connection: sa.Connection, parts: Sequence[bytes]) -> uuid.UUID
 
 _APPEND = sa.text("""
     WITH graph AS (
-        UPDATE graphs SET revision = revision + 1, drift = drift + :drift, events = events + 1, schema = :declared
+        UPDATE graphs SET revision = revision + 1, drift = drift + :rows, events = events + 1, schema = :declared,
+            newest_time = greatest(newest_time, :newest_time)
         WHERE id = :graph_id AND schema = :schema AND revision = coalesce(:if_revision, revision)
         RETURNING id, revision, drift
     ), recorded AS (
@@ -113,15 +131,14 @@ def append(
 
     Returns None, having done nothing, unless the graph still has the schema of `graph` and is at `if_revision`.
     """
-    is_redeclared = not set(graph.schema.relations) <= set(declared.relations)
     values = {
         "graph_id": graph.id,
-        "schema": graph.schema.to_json(),
-        "declared": declared.to_json(),
+        "schema": (schema := graph.schema.to_json()),
+        "declared": schema if declared is graph.schema else declared.to_json(),
         "if_revision": if_revision,
         "id": revision_id,
         "rows": chunks.rows,
-        "drift": chunks.rows + _REDECLARATION_DRIFT * is_redeclared,
+        "newest_time": chunks.newest_time,
         "erases": erases,
         "position": len(chunks.parts) - 1,
         "data": chunks.parts[-1],
@@ -140,20 +157,68 @@ def row_count(connection: sa.Connection, graph_id: uuid.UUID, after: int = 0) ->
     return int(connection.execute(statement.where(revisions.c.number > after)).scalar() or 0)
 
 
-def read(
-    connection: sa.Connection, graph_id: uuid.UUID, *, after: int = 0, through: int, only_erasing: bool = False
-) -> pa.Table:
-    """The changes of a range of revisions, in order. It may start early: replaying a change is harmless."""
+def byte_count(connection: sa.Connection, graph_id: uuid.UUID) -> int:
+    """The size of the log as it is stored."""
+    statement = sa.select(sa.func.sum(sa.func.octet_length(revision_chunks.c.data))).join_from(
+        revision_chunks, revisions
+    )
+    return int(connection.execute(statement.where(revisions.c.graph_id == graph_id)).scalar() or 0)
+
+
+def correct_newest_time(connection: sa.Connection, graph: StoredGraph, newest: datetime | None) -> None:
+    """Unless the graph has been written to since it was read."""
+    is_same = (graphs.c.id == graph.id) & (graphs.c.revision == graph.revision)
+    connection.execute(sa.update(graphs).where(is_same).values(newest_time=newest and as_time(newest)))
+
+
+def read(connection: sa.Connection, graph_id: uuid.UUID, *, after: int = 0, through: int) -> pa.Table:
+    """The changes of a range of revisions, in order. It starts early where `after` has been merged into a later one."""
     statement = (
         sa.select(revision_chunks.c.data)
         .join(revisions)
         .where(revisions.c.graph_id == graph_id, revisions.c.number > after, revisions.c.number <= through)
         .order_by(revisions.c.number, revision_chunks.c.position)
     )
-    with streamed_bytes(connection, statement.where(revisions.c.erases) if only_erasing else statement) as stored:
+    with streamed_bytes(connection, statement) as stored:
         parts = list(stored)
+    return _joined(parts)
+
+
+def _joined(parts: Sequence[bytes]) -> pa.Table:
     table = pa.concat_tables(map(_unpacked, parts)) if parts else CHANGES.empty_table()
-    return table.combine_chunks() if len(parts) * 1000 > len(table) else table
+    return table.combine_chunks() if len(parts) > 1 and len(parts) * 1000 > len(table) else table
+
+
+# One statement needs no transaction to be consistent. Its first row is the graph's, and the others are chunks.
+_SINCE = b"""
+    WITH graph AS (
+        SELECT g.id, g.revision, g.drift, g.schema FROM models m JOIN graphs g ON g.id = m.graph_id WHERE m.id = %s
+    )
+    SELECT 0 AS number, 0 AS position, revision, drift, convert_to(schema::text, 'UTF8') FROM graph
+    UNION ALL
+    SELECT r.number, c.position, NULL, NULL, c.data FROM revisions r, LATERAL (
+        SELECT position, data FROM revision_chunks WHERE revision_id = r.id ORDER BY position
+    ) c WHERE r.graph_id = (SELECT id FROM graph) AND r.number > %s
+    ORDER BY number, position
+"""
+
+
+def read_since(connection: sa.Connection, model_id: str, position: Position) -> Fresh | None:
+    """Exactly the changes after `position` to the graph of a model, or None: a deleted model's log is not kept."""
+    with driver(connection).cursor(binary=True) as cursor:
+        rows = cursor.execute(_SINCE, (model_id, position.revision)).fetchall()
+    if not rows:
+        return None
+    (_, _, revision, drift, schema), table = rows[0], _joined([row[-1] for row in rows[1:]])
+    seen = len(table) - (drift - position.drift) % _DRIFT_MARK
+    if seen < 0 or revision < position.revision:
+        raise Unavailable("The graph's log has gone back in time, as after a restore; retry.")
+    return Fresh(Position(revision, drift), _parsed(schema), table.slice(seen))
+
+
+@lru_cache(64)
+def _parsed(schema: bytes) -> Schema:
+    return Schema.from_json(orjson.loads(schema))
 
 
 def rewrite(

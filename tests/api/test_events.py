@@ -123,7 +123,7 @@ def test_a_search_takes_words_in_any_order_whatever_their_case_and_accents(log):
         "AMELIE": ["item:2"],
         "lodz grosse": ["item:3"],
         "物語": ["item:4"],
-        "user 42": ["user:42", "item:42", "user:420"],
+        "user 42": ["user:42", "user:420", "item:42"],
         "item:420": ["item:420"],
         "the amelie": [],
         ".*": [],

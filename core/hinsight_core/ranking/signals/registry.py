@@ -1,6 +1,7 @@
 """The signals that rankers weigh. Each may build on those before it."""
 
 from hinsight_core.ranking.signals.als import Als
+from hinsight_core.ranking.signals.content import Content
 from hinsight_core.ranking.signals.dislikes import Dislikes
 from hinsight_core.ranking.signals.ease import Ease
 from hinsight_core.ranking.signals.habits import Habits
@@ -15,6 +16,7 @@ from hinsight_core.ranking.signals.walks import Walks
 SIGNALS: tuple[type[Signal], ...] = (
     Ease,
     Als,
+    Content,
     Vectors,
     Popularity,
     Visibility,

@@ -1,0 +1,237 @@
+"""What a target's content says: how well it fits the query node's links, and how popular its like are.
+
+It needs no link to the target, so it is what ranks a new item.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import ClassVar, NamedTuple, Self, cast
+
+import numpy as np
+
+from hinsight_core.arrays import NO_ROWS, Bools, Doubles, Floats, Ints, stored
+from hinsight_core.compiled import inlined, kernel
+from hinsight_core.content.features import (
+    MOST_FEATURES,
+    Features,
+    Reader,
+    descriptive_hops,
+    fit_features,
+    read_features,
+)
+from hinsight_core.content.postings import Postings, search
+from hinsight_core.content.regression import Regression, examples_among, fit_regression, predict
+from hinsight_core.content.vocabulary import Described
+from hinsight_core.graph.adjacency import Adjacency
+from hinsight_core.graph.walking import Scratch, add_to_frontier, scratch_for
+from hinsight_core.intrinsics.borrowing import borrowed
+from hinsight_core.ranking.products import dot, signed_root
+from hinsight_core.ranking.query import Query
+from hinsight_core.ranking.signals.als import Als
+from hinsight_core.ranking.signals.protocol import Ballot, Evidence, Feature, Inputs
+
+_MOST_PROFILED = 8192  # Features of the query node's links. Past this, an even spread of the links stands for all.
+_SEATS = 24
+_VOTES = np.float32(0.5)
+_PRIOR_SUM = 0.3  # About one target's value of a term.
+
+
+@stored("signal.content.totals", "sums squares links")
+class Totals(NamedTuple):
+    """By feature, over the targets that have links."""
+
+    sums: Floats  # Of its values.
+    squares: Floats
+    links: Floats  # The mean number of links of the targets that have it, over that of all.
+
+
+class Profile(NamedTuple):
+    """The sum of the features of the query node's links."""
+
+    features: Ints
+    sums: Floats
+    links: int
+
+
+@stored("signal.content", "encoder regression totals was_linked unlinked")
+@dataclass(frozen=True)
+class Content:
+    encoder: Features
+    regression: Regression  # To a target's ALS factors, and last the logarithm of its number of links.
+    totals: Totals
+    was_linked: Bools  # (targets + 1,): the last stands for every target that is added later.
+    unlinked: Postings  # Of the targets that had no link.
+
+    name: ClassVar = "content"
+    labels: ClassVar = {name: "Described like their choices", "content popularity": "Described like popular ones"}
+    features: ClassVar = (
+        Feature(name, "taste", 0.5),
+        Feature(name, "taste cosine", 0.5),
+        Feature(name, "overlap", 1.0),
+        Feature(name, "share", 1.0),
+        Feature("content popularity", "predicted", 0.2),
+        Feature("content popularity", "mean"),
+    )
+    contexts: ClassVar = ()
+
+    @classmethod
+    def fit(cls, inputs: Inputs, earlier: Mapping[int, Self]) -> dict[int, Self]:
+        """Leaves out a hop whose targets' content predicts nothing of their links."""
+        graph, fitted = inputs.graph, {}
+        for hop in inputs.hops:
+            encoder = fit_features(graph, hop.target_type, descriptive_hops(graph, hop))
+            if encoder is None:
+                continue
+            degrees = graph.degrees(hop.reverse)
+            linked, unlinked = (np.flatnonzero(each).astype(np.int32) for each in (degrees, degrees == 0))
+            rows, factors = examples_among(linked), cast(Als, inputs.fitted[Als.name][hop.number]).factors
+            wanted = np.column_stack([factors[rows], np.log1p(degrees[rows], dtype=np.float32)])
+            if regression := fit_regression(encoder.matrix(graph, rows), wanted, is_tested=hop.number not in earlier):
+                totals = _totals(encoder.reader(graph), graph.adjacency, linked, degrees, encoder.size)
+                fitted[hop.number] = cls(
+                    encoder,
+                    regression,
+                    totals,
+                    np.append(degrees > 0, False),
+                    Postings.of(encoder.built(unlinked), unlinked),
+                )
+        return fitted
+
+    def read(self, query: Query) -> Evidence:
+        reader = query.snapshot.kept((self.name, query.hop.number), partial(self.encoder.reader, query.graph))
+        adjacency, scratch = query.graph.adjacency, scratch_for(max(self.encoder.size, query.row_count))
+        profile = Profile(*_profile(reader, adjacency, query.read, query.stride, scratch), len(query.links.targets))
+        taste = cast(Floats, query.evidence[Als.name].vector)
+
+        def nominate(size: int) -> Ballot:
+            indexes = self.unlinked, self._postings_of(reader.described)
+            if not any(len(each.terms) for each in indexes):
+                return Ballot(NO_ROWS, profile.sums[:0])
+            weights = _search_weights(profile, self.totals, reader.idf)
+            rows, votes = search(indexes, profile.features, weights, size // 2, scratch)
+            return Ballot(rows, _VOTES * votes, rows[:_SEATS])
+
+        compute = partial(_compute, reader, adjacency, self.regression, self.totals, profile, taste, scratch.sums)
+        return Evidence(compute, nominate, support=partial(_support, reader, adjacency, self.totals, scratch.sums))
+
+    def _postings_of(self, described: Described) -> Postings:
+        """Of the nodes that were described after training, and had no link then."""
+        earlier, postings = self._latest[0]
+        if earlier is not described:
+            is_new = ~self.was_linked.take(described.rows, mode="clip")
+            postings = Postings.of(described.content.take(np.flatnonzero(is_new)), described.rows[is_new])
+            self._latest[0] = described, postings
+        return postings
+
+    @cached_property
+    def _latest(self) -> list[tuple[Described | None, Postings]]:
+        return [(None, self.unlinked)]
+
+
+@inlined
+def _room() -> tuple[Ints, Floats]:
+    return np.empty(MOST_FEATURES, np.int32), np.empty(MOST_FEATURES, np.float32)
+
+
+@kernel
+def _totals(reader: Reader, adjacency: Adjacency, rows: Ints, degrees: Ints, size: int) -> Totals:
+    reader, adjacency, (features, values) = borrowed(reader), borrowed(adjacency), _room()
+    sums, squares, links, counts = np.zeros(size), np.zeros(size), np.zeros(size), np.zeros(size)
+    mean = degrees.sum() / len(rows)
+    for row in rows:
+        for at in range(read_features(reader, adjacency, row, features, values)):
+            feature = features[at]
+            sums[feature] += values[at]
+            squares[feature] += values[at] ** 2
+            links[feature] += degrees[row] / mean
+            counts[feature] += 1
+    return Totals(sums.astype(np.float32), squares.astype(np.float32), (links / (counts + 1)).astype(np.float32))
+
+
+@kernel
+def _profile(reader: Reader, adjacency: Adjacency, links: Ints, stride: int, scratch: Scratch) -> tuple[Ints, Floats]:
+    reader, adjacency, (features, values) = borrowed(reader), borrowed(adjacency), _room()
+    count, entries, done = 0, 0, 0
+    # In passes over every eighth link, so that stopping early leaves an even spread.
+    for first in range(8):
+        if entries < _MOST_PROFILED:
+            for link in range(first, len(links), 8):
+                size = read_features(reader, adjacency, links[link], features, values)
+                for at in range(size):
+                    count = add_to_frontier(scratch.sums, scratch.touched, count, features[at], np.float64(values[at]))
+                entries, done = entries + size, done + 1
+    found, sums, scale = scratch.touched[:count].copy(), np.empty(count, np.float32), stride * len(links) / max(done, 1)
+    for at in range(count):
+        sums[at], scratch.sums[found[at]] = scale * scratch.sums[found[at]], 0
+    return found, sums
+
+
+@kernel
+def _search_weights(profile: Profile, totals: Totals, idf: Floats) -> Floats:
+    weights = np.zeros(len(profile.features), np.float32)
+    for at, feature in enumerate(profile.features):
+        if feature < len(idf):
+            weights[at] = idf[feature] * profile.sums[at] / (totals.squares[feature] + 1)
+    return weights
+
+
+@kernel
+def _compute(
+    reader: Reader,
+    adjacency: Adjacency,
+    regression: Regression,
+    totals: Totals,
+    profile: Profile,
+    taste: Floats,
+    zeros: Doubles,
+    rows: Ints,
+    out: Floats,
+) -> None:
+    reader, adjacency, regression, (features, values) = (
+        borrowed(reader),
+        borrowed(adjacency),
+        borrowed(regression),
+        _room(),
+    )
+    predicted, taste_square = np.empty(len(taste) + 1, np.float32), dot(taste, taste)
+    factors = predicted[:-1]
+    for at, feature in enumerate(profile.features):
+        zeros[feature] += profile.sums[at]
+    for place in range(len(rows)):
+        count = read_features(reader, adjacency, rows[place], features, values)
+        if count == 0:
+            continue
+        predict(regression, features, values, count, predicted)
+        overlap, share, links = 0.0, 0.0, 0.0
+        for at in range(count):
+            feature, value = features[at], values[at]
+            # A ridge regression of the node's links on this one feature.
+            overlap += value * zeros[feature] / (totals.squares[feature] + 1)
+            if feature < len(reader.idf):
+                share += value * value * zeros[feature] / (totals.sums[feature] + _PRIOR_SUM)
+                links += value * value * totals.links[feature]
+        product = dot(factors, taste)
+        out[0, place] = signed_root(product)
+        out[1, place] = product / np.sqrt(dot(factors, factors) * taste_square + np.float32(1e-12))
+        out[2, place] = 5 * signed_root(np.float32(overlap / (profile.links + 1)))
+        out[3, place] = np.sqrt(share)
+        out[4, place], out[5, place] = predicted[-1] - regression.mean[-1], np.log1p(links)
+    for feature in profile.features:
+        zeros[feature] = 0
+
+
+@kernel
+def _support(reader: Reader, adjacency: Adjacency, totals: Totals, zeros: Doubles, links: Ints, rows: Ints) -> Floats:
+    """Each link's part of the overlap."""
+    (own, own_values), (features, values) = _room(), _room()
+    support = np.zeros((len(links), len(rows)), np.float32)
+    for place in range(len(rows)):
+        count = read_features(reader, adjacency, rows[place], own, own_values)
+        for at in range(count):
+            zeros[own[at]] = own_values[at] / (totals.squares[own[at]] + 1)
+        for link in range(len(links)):
+            for at in range(read_features(reader, adjacency, links[link], features, values)):
+                support[link, place] += values[at] * zeros[features[at]]
+        zeros[own[:count]] = 0
+    return support

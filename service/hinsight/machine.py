@@ -12,6 +12,11 @@ def usable_memory() -> int:
     return min([psutil.virtual_memory().total, *(int(limit) for limit in limits if limit.isdigit())])
 
 
+def memory_budget() -> int:
+    """What one piece of work may take."""
+    return int(0.8 * usable_memory())
+
+
 def usable_cores() -> int:
     # Unlike the standard library, joblib counts a container's CPU quota. It is slow to import.
     import joblib

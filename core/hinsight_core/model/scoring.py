@@ -14,8 +14,8 @@ from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.schema import Hop, Schema
 from hinsight_core.metrics import ndcg_each
 from hinsight_core.model.view import View
-from hinsight_core.ranking import queries
 from hinsight_core.ranking.config import Method
+from hinsight_core.ranking.queries import Subject
 from hinsight_core.selection import Selection, distinct
 
 _DEPTH = 10
@@ -75,8 +75,9 @@ class Replay:
     def views_at(self, row: int | None = None) -> list[View]:
         """With the changes before `row` applied, or all of them. It only moves forward."""
         changes = self._changes[self._applied : row]
-        self._views = [view.patched(self._schema, changes) for view in self._views]
-        self._applied += len(changes)
+        if len(changes):
+            self._views = [view.patched(self._schema, changes) for view in self._views]
+            self._applied += len(changes)
         return self._views
 
 
@@ -138,5 +139,5 @@ def _ndcg(view: View, event: Event, method: Method) -> float:
     graph, hop = view.graph, _hops(view)[event.link]
     source, wanted = graph.nodes[hop.source_type].row(event.source), _new_targets(graph, hop, event)
     banned = distinct(np.concatenate([_left_out(graph, hop, source), graph.nodes[hop.target_type].erased]))
-    ranked = view.links.rank(hop, queries.Subject(source), Selection(_DEPTH, banned), method)
+    ranked = view.links.rank(hop, Subject(source), Selection(_DEPTH, banned), method)
     return float(ndcg_each(np.isin(ranked.rows, wanted)[None], np.array([len(wanted)]), _DEPTH)[0])

@@ -1,18 +1,17 @@
-"""Refuse work that would cost more than the operator allows."""
+"""Refuse a training that would cost more than the operator allows."""
 
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from hinsight.machine import usable_memory
+from hinsight.machine import memory_budget
 from hinsight.operations.counting import Counts
 from hinsight.settings import Settings
 from hinsight.storage import revisions
 from hinsight.storage.graphs import StoredGraph
-from hinsight_core.errors import InvalidInput, TooLarge
-from hinsight_core.model.request import BUILD_BYTES_PER_ROW, TrainingRequest
+from hinsight_core.errors import InvalidInput
+from hinsight_core.model.request import TrainingRequest
 
-_MEMORY_SHARE = 0.8
 # Assumed of rows that are not counted yet. The worker checks again with exact counts before it trains.
 _EDGES_PER_NODE = 10
 
@@ -31,26 +30,8 @@ def estimated_size(connection: sa.Connection, graph: StoredGraph) -> Size:
     return Size(nodes, edges, revisions.row_count(connection, graph.id))
 
 
-def _allowed_bytes(settings: Settings) -> int:
-    return settings.training_memory or int(_MEMORY_SHARE * usable_memory())
-
-
-def check_rebuild(connection: sa.Connection, graph: StoredGraph, settings: Settings, after: int = 0) -> None:
-    """Refuse to read the log, from revision `after` on, in a process that has other work, and would die of it."""
-    needed = BUILD_BYTES_PER_ROW * revisions.row_count(connection, graph.id, after)
-    # The setting may describe a worker that is larger than this machine.
-    allowed = min(_allowed_bytes(settings), int(_MEMORY_SHARE * usable_memory()))
-    if needed > allowed:
-        raise TooLarge(
-            f"Reading the log of graph {graph.name!r} would need about {needed / 1e9:.2f} GB of memory, and "
-            f"{allowed / 1e9:.2f} GB are allowed here. Use a larger machine, or raise HINSIGHT_TRAINING_MEMORY.",
-            estimated_bytes=needed,
-            allowed_bytes=allowed,
-        )
-
-
 def check_budget(request: TrainingRequest, size: Size, settings: Settings) -> None:
-    needed, allowed = request.peak_bytes(*size), _allowed_bytes(settings)
+    needed, allowed = request.peak_bytes(*size), settings.training_memory or memory_budget()
     if needed > allowed:
         raise InvalidInput(
             f"Training would need about {needed / 1e9:.2f} GB of memory, and {allowed / 1e9:.2f} GB are allowed. "

@@ -7,7 +7,6 @@ from typing import Any, Literal
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
-from hinsight.operations.budget import check_rebuild
 from hinsight.operations.quality import baseline_of
 from hinsight.operations.scoring import Followed, replay_since
 from hinsight.operations.tallies import Interval, Sums
@@ -16,6 +15,7 @@ from hinsight.storage import graphs, models
 from hinsight.storage.graphs import StoredGraph
 from hinsight.storage.model_cache import ModelCache
 from hinsight.storage.models import StoredModel
+from hinsight.storage.rebuilding import check_rebuild
 from hinsight_core.errors import Conflict
 from hinsight_core.model.scoring import Link, Scored
 

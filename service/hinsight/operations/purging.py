@@ -4,7 +4,6 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from hinsight.operations.budget import check_rebuild
 from hinsight.operations.compaction import fold_history
 from hinsight.operations.counting import latest_counts, recount
 from hinsight.operations.models import live_options, retrain
@@ -12,6 +11,7 @@ from hinsight.settings import Settings
 from hinsight.storage import graphs, models
 from hinsight.storage.graphs import StoredGraph
 from hinsight.storage.models import PENDING
+from hinsight.storage.rebuilding import check_rebuild
 from hinsight.storage.reclaiming import rewrite_tables
 
 _RETRY = timedelta(hours=1)

@@ -38,6 +38,8 @@ class Followed:
         return Followed(model, View(cache.open(engine, model)), model.revision)
 
     def advance(self, engine: sa.Engine, graph: StoredGraph, through: int) -> View:
+        if not self.view.can_follow(graph.schema):
+            self.view, self.revision = View(self.view.model), self.model.revision
         if through > self.revision:
             with engine.connect() as connection:
                 changes = revisions.read(connection, graph.id, after=self.revision, through=through)

@@ -6,7 +6,7 @@ import time
 import pyarrow as pa
 import sqlalchemy as sa
 
-from hinsight.operations.budget import check_rebuild, estimated_size
+from hinsight.operations.budget import estimated_size
 from hinsight.operations.compaction import fold_history, merge_small_revisions
 from hinsight.operations.counting import recount
 from hinsight.operations.purging import advance_purge
@@ -16,6 +16,7 @@ from hinsight.settings import Settings
 from hinsight.storage import graphs, models, revisions
 from hinsight.storage.database import OUTAGES
 from hinsight.storage.graphs import StoredGraph
+from hinsight.storage.rebuilding import check_rebuild
 from hinsight_core.errors import HinsightError, TooLarge
 
 log = logging.getLogger(__name__)
@@ -57,7 +58,7 @@ def _staleness(engine: sa.Engine, settings: Settings, scorekeeper: Scorekeeper, 
     try:
         with engine.connect() as connection:
             check_rebuild(connection, graph, settings, after=live.revision)
-        drift = scorekeeper.follow(graph, every, live).drift
+        drift = scorekeeper.follow(graph, every, live).graph.drift(live.config["ignore_edge_types"])
         return drift.redeclared or settings.is_stale(drift.changes, drift.size), drift.size
     except OUTAGES:
         raise

@@ -44,7 +44,7 @@ class _Slot:
     def has_seen(self, head: Head, revision: int) -> bool:
         """After a rewind, a number may stand for another revision than the one that was seen."""
         is_comparable = self.epoch == head.epoch or not revision
-        return self.served is not None and is_comparable and self.served.examined >= revision
+        return self.served is not None and is_comparable and self.served.revision >= revision
 
 
 class Catalog:
@@ -124,8 +124,6 @@ class Catalog:
         # Past its lease, this process may have missed an erasure. Cut off, it answers as best it can.
         if self.database_is_up and time.monotonic() > self._good_until:
             return None
-        if slot.served.revision < (min_revision or 0):
-            return None
         slot.used_at = time.monotonic()
         return slot.served
 
@@ -143,14 +141,10 @@ class Catalog:
             await self._updated(model_id, slot)
         try:
             async with asyncio.timeout(_REVISION_WAIT_SECONDS):
-                while slot.served.examined < head.revision:
+                while slot.served.revision < head.revision:
                     await self._updated(model_id, slot)
         except TimeoutError:
             raise Unavailable(f"Model {model_id} has not caught up with revision {head.revision} yet; retry.") from None
-        if slot.served.revision < (min_revision or 0):
-            raise Unavailable(
-                f"Model {model_id} is too stale to reach revision {min_revision}. Retry once a newer model is live."
-            )
         self._follow_heads()
         return slot.served
 
@@ -225,12 +219,11 @@ class Catalog:
             raise Unavailable(f"Model {model_id} cannot be opened just now ({type(slot.failure).__name__}); retry.")
 
     async def _update(self, model_id: str, slot: _Slot) -> None:
-        limit = self.settings.fresh_edges
         epoch = next((head.epoch for head in self.heads.values()), 0)
         if slot.served is None or slot.epoch != epoch:
-            step = partial(open_model, self.engine, self.cache, model_id, limit)
+            step = partial(open_model, self.engine, self.cache, model_id, self.settings)
         else:
-            step = partial(catch_up, self.engine, slot.served, limit)
+            step = partial(catch_up, self.engine, slot.served, self.settings)
         try:
             slot.served, slot.failure = await asyncio.get_running_loop().run_in_executor(self._loaders, step), None
             slot.epoch = epoch

@@ -30,10 +30,17 @@ class _LastingJobManager(JobManager):
         await keep_doing(partial(super().listen_for_jobs, **options))
 
 
+async def _leave_if_read_only(connection: QueueConnection) -> None:
+    """The pool would keep its connections to a former primary for as long as they stay open."""
+    if connection.info.parameter_status("default_transaction_read_only") == "on":
+        await connection.close()
+
+
 def open_queue(url: str) -> procrastinate.App:
     connector = procrastinate.PsycopgConnector(
         conninfo=connection_string(url),
         connection_class=QueueConnection,
+        reset=_leave_if_read_only,
         min_size=1,
         max_size=3,
         timeout=3,

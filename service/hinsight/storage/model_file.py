@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import orjson
 
+from hinsight.storage import format_1
 from hinsight_core.arrays import pack, unpack
 from hinsight_core.errors import Conflict
 from hinsight_core.model.model import Model
@@ -60,4 +61,6 @@ def read_model(content: memoryview) -> tuple[Model, Any]:
     manifest = orjson.loads(content[_HEADER.size : _HEADER.size + length])
     start = _padded(_HEADER.size + length)
     arrays = [np.ndarray(each["shape"], each["dtype"], content, start + each["offset"]) for each in manifest["arrays"]]
+    if version == 1:
+        return format_1.convert(manifest["model"], arrays), None
     return unpack(Model, manifest["model"], arrays), manifest["about"]

@@ -1,12 +1,8 @@
 """Assemble the HTTP application."""
 
 import asyncio
-import gc
-import logging
-import os
 import signal
 import sys
-import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -24,10 +20,7 @@ from hinsight.api.observing import Observed
 from hinsight.api.openapi import check_access, complete_openapi
 from hinsight.api.routing import operation_id
 from hinsight.api.service import Service
-from hinsight.serving.warmup import warm_up
 from hinsight.settings import Settings
-
-log = logging.getLogger(__name__)
 
 DESCRIPTION = """
 Upload a typed graph, train a model, and ask for vectors, neighbours, link rankings and explained relevance.
@@ -72,25 +65,12 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[dict[str, Service]]:
     # BLAS would start a thread for each core of the host, and use up a container's quota while queries wait.
     threadpool_limits(1, "blas")
     _notice_shutdown(service)
-    threading.Thread(target=_warm_up, args=(service,), name="warm-up", daemon=True).start()
+    service.warmth.start(service.settings)
     poller = asyncio.create_task(service.catalog.keep_current())
     yield {"service": service}
     poller.cancel()
     await asyncio.wait([poller])
     service.engine.dispose()
-
-
-def _warm_up(service: Service) -> None:
-    try:
-        warm_up()
-    except Exception:
-        # A process that can never be ready must not look as if it were still starting.
-        log.exception("The kernels do not run on this machine.")
-        os._exit(1)
-    # The collector need never look at the libraries' objects again. A full pass over them takes 100 ms.
-    gc.freeze()
-    service.is_warm = True
-    log.info("Ready on http://%s:%s", service.settings.host, service.settings.port)
 
 
 def _notice_shutdown(service: Service) -> None:

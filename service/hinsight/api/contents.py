@@ -63,12 +63,7 @@ async def get_queries(service: CurrentService, request: Request, model_id: Model
     view = (await service.model(request, model_id)).view
     model, hops = view.model, view.link_queries.hops if view.link_queries else ()
     return QueriesReply(
-        links=[
-            RankedHop.model_validate(
-                {**hop._asdict(), "timed": hasattr(view.graph, "is_timed") and view.graph.is_timed(hop.number)}
-            )
-            for hop in hops
-        ],
+        links=[RankedHop.model_validate({**hop._asdict(), "timed": view.graph.is_timed(hop.number)}) for hop in hops],
         related=[pair.types for pair in model.prep.pairs if pair.metapaths] if model.prep else [],
         neighbors=list(model.graph.schema.node_types) if model.vectors else [],
     )

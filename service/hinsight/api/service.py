@@ -10,6 +10,7 @@ from hinsight.api.access import Access
 from hinsight.api.memory import Allowance
 from hinsight.api.scheduling import Scheduler
 from hinsight.api.threads import Threads
+from hinsight.api.warming import Warmth
 from hinsight.formats.limits import Limits
 from hinsight.serving.catalog import Catalog
 from hinsight.serving.served import Served
@@ -30,15 +31,18 @@ class Service:
         self.snapshots = Snapshots(self.catalog)
         self.limits = Limits(upload_bytes=settings.upload_bytes, rows=settings.upload_rows)
         self.spool = settings.data_dir / "spool"
-        self.queries = Scheduler(settings.query_seconds, lambda: self.is_warm)
+        self.warmth = Warmth()
+        self.queries = Scheduler(settings.query_seconds, lambda: self.warmth.for_queries)
         self.bodies = Allowance(128 << 20, min(5, settings.query_seconds), "bodies")
         self.replies = Allowance(256 << 20, settings.query_seconds, "replies")
-        self.is_warm = False
         self.is_draining = False
         # Each kind of work has its own threads, so that none can starve another. Few uploads also bound memory.
-        self.in_query_thread = Threads(4, "search")
         self.in_database_thread = Threads(8, "database")
         self.in_upload_thread = Threads(2, "upload")
+
+    @property
+    def is_warm(self) -> bool:
+        return self.warmth.for_queries
 
     async def model(self, request: Request, model_id: str | None, min_revision: int | None = None) -> Served:
         """A model of the request's graph, once it has seen every write so far."""

@@ -11,8 +11,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pyarrow.compute as pc
 
-from hinsight_core.arrays import Bools, Ints
+from hinsight_core.arrays import Bools, Doubles, Ints
 from hinsight_core.errors import InvalidInput, listing
+from hinsight_core.graph.columns import Column, TextColumn, VectorColumn
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.schema import Schema
 from hinsight_core.model.view import View
@@ -54,18 +55,18 @@ class Condition(NamedTuple):
     def holds(self, graph: Graph, node_type: str, rows: Ints | None) -> Bools:
         """For each of `rows`, or else for every row. It never holds for a node without the attribute."""
         nodes, among = graph.nodes[node_type], slice(None) if rows is None else rows
-        column: Any = nodes.attributes.get(self.attribute)
+        column = nodes.attributes.get(self.attribute)
         if column is None:
             return np.zeros(len(nodes if rows is None else rows), np.bool_)
         values = comparable(column)[among]
         compare, arrow_name = _COMPARISONS[self.comparison]
-        if not column.attribute.is_text:
+        if not isinstance(column, TextColumn):
             holds: Bools = compare(values, self._number(column.attribute.kind))
             return holds & ~np.isnan(values) if self.comparison == "!=" else holds
         if self.comparison in ("=", "!="):
             return np.asarray(compare(values, column.code(self.value)) & (values >= 0))
-        ordered = pc.call_function(arrow_name, [column.to_arrow(), self.value]).fill_null(False)
-        return np.asarray(ordered.to_numpy(zero_copy_only=False)[among])
+        by_code = pc.call_function(arrow_name, [column.labels.to_arrow(), self.value]).to_numpy(zero_copy_only=False)
+        return np.append(by_code, False)[values]
 
     def _number(self, kind: str) -> float:
         try:
@@ -90,11 +91,11 @@ def check_attribute(schema: Schema, name: str) -> None:
         raise InvalidInput(f"No attribute {name[:100]!r}; {choices}.")
 
 
-def comparable(column: Any) -> np.ndarray:
+def comparable(column: Column) -> Ints | Doubles:
     """A number for each row, equal where the values are: NaN, or for text -1, where there is none."""
-    if column.attribute.kind == "vector":
+    if isinstance(column, VectorColumn):
         raise InvalidInput(f"The attribute {column.attribute.name!r} holds vectors, which no rule can compare.")
-    return np.asarray(column.codes if column.attribute.is_text else column.values)
+    return column.codes if isinstance(column, TextColumn) else column.values
 
 
 _unlisted: WeakKeyDictionary[View, dict[str, Ints]] = WeakKeyDictionary()
@@ -103,14 +104,15 @@ _unlisted: WeakKeyDictionary[View, dict[str, Ints]] = WeakKeyDictionary()
 def unlisted_rows(view: View, node_type: str) -> Ints:
     """The rows that no list may hold: erased and hidden ones."""
     nodes = view.graph.nodes[node_type]
-    column: Any = getattr(nodes, "attributes", {}).get(HIDDEN)
+    column = nodes.attributes.get(HIDDEN)
     if column is None or column.attribute.kind in ("time", "vector"):
         return nodes.erased
     by_type = _unlisted.setdefault(view, {})
     if node_type not in by_type:
-        is_text = column.attribute.is_text
-        is_true = Condition(HIDDEN, "=", "true" if is_text else "1").holds(view.graph, node_type, None)
-        by_type[node_type] = union(nodes.erased, rows_where(is_true))
+        # A column in which other words occur too is text.
+        spellings = ("true", "True", "TRUE") if column.attribute.is_text else ("1",)
+        hidden = [rows_where(Condition(HIDDEN, "=", each).holds(view.graph, node_type, None)) for each in spellings]
+        by_type[node_type] = union(nodes.erased, *hidden)
     return by_type[node_type]
 
 

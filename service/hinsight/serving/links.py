@@ -70,7 +70,7 @@ def _plan(view: View, question: LinksQuestion | LinksBatch, history: list[Node],
     if node is None and not history and (reference is not None or method not in IMPERSONAL):
         result["fallback"] = "popular"
         if method not in IMPERSONAL:
-            method = "trending" if hasattr(graph, "is_timed") and graph.is_timed(hop.number) else "popularity"
+            method = "trending" if graph.is_timed(hop.number) else "popularity"
     rows = np.array([each.row for each in history], np.int32) if history else NO_ROWS
     return plan_links(view, question, hop, node, result, rows, method, question.explain, reference is not None)
 

@@ -115,7 +115,7 @@ class Lists:
         return shared
 
     def _never_for(self, node: Node, plan: Plan) -> list[Ints]:
-        left_out = [self.graph.disliked(node, plan.node_type)] if hasattr(self.graph, "disliked") else []
+        left_out = [self.graph.disliked(node, plan.node_type)]
         if node.type == plan.node_type:
             left_out.append(np.array([node.row], np.int32))
         direction = (plan.hop and plan.hop.direction) or "out"

@@ -41,10 +41,6 @@ class TrainingFailed(HinsightError):
     """Training cannot give a model that is fit to serve."""
 
 
-class NotQuick(Exception):
-    """A query that was told to hurry would take over a millisecond or so. Ask again without hurry, in a thread."""
-
-
 def listing(names: Iterable[object]) -> str:
     """Join the choices that an error offers, cut short where there are very many."""
     texts = [str(name) for name in names]

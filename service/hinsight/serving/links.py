@@ -21,13 +21,12 @@ from hinsight_core.graph.nodes import Node
 from hinsight_core.graph.schema import Hop
 from hinsight_core.model.lineage import remembered_hops
 from hinsight_core.model.view import View
-from hinsight_core.ranking import queries as _core
 from hinsight_core.ranking.config import Method
+from hinsight_core.ranking.queries import Reason, Subject
 from hinsight_core.selection import Ranked, Selection, union
 
 _EXPLAINED_AT_ONCE = 50
 _BOOST = "boost"
-Subject = getattr(_core, "Subject", None) or _core.Seeker
 
 
 def links(view: View, question: LinksQuestion | LinksBatch) -> Work[ListAnswer | ListsAnswer]:
@@ -131,12 +130,8 @@ class _Ranking:
     def __init__(self, view: View, hop: Hop, subject: Subject, method: Method) -> None:
         self.graph, self.queries = view.graph, view.links
         self.hop, self.subject, self.method = hop, subject, method
-        if not hasattr(self.queries, "cost"):
-            self.subject = subject._replace(history=union(subject.history))
 
     def cost(self, selection: Selection, explain: bool = False) -> float:
-        if not hasattr(self.queries, "cost"):
-            return 0.001
         return self.queries.cost(self.hop, self.subject, selection, self.method, explain)
 
     def rank(self, selection: Selection) -> Ranked:
@@ -147,22 +142,21 @@ class _Ranking:
         """Explain `rows`, whose `scores` may have been boosted."""
         found = {}
         for start in range(0, len(rows), _EXPLAINED_AT_ONCE):
-            part = Selection(_EXPLAINED_AT_ONCE, allowed=np.sort(rows[start : start + _EXPLAINED_AT_ONCE]))
-            yield Cost(self.cost(part._replace(size=len(part.allowed)), explain=True))  # type: ignore[arg-type]
+            some = np.sort(rows[start : start + _EXPLAINED_AT_ONCE])
+            part = Selection(len(some), allowed=some)
+            yield Cost(self.cost(part, explain=True))
             ranked = self.queries.rank(self.hop, self.subject, part, self.method, True)
             found |= zip(
                 ranked.rows.tolist(), zip(ranked.scores.tolist(), ranked.reasons or [], strict=True), strict=True
             )
         return [self._describe(*found[row], score) for row, score in zip(rows.tolist(), scores, strict=True)]
 
-    def _describe(self, plain_score: float, reason: _core.Reason, score: float) -> Explanation:
+    def _describe(self, plain_score: float, reason: Reason, score: float) -> Explanation:
         explanation: Explanation = {
-            "reasons": list(getattr(reason, "sentences", ())),
-            "because": [
-                {**describe_node(self.graph, node), "share": share} for node, share in getattr(reason, "because", ())
-            ],
+            "reasons": reason.sentences,
+            "because": [{**describe_node(self.graph, node), "share": share} for node, share in reason.because],
             "signals": dict(reason.shares),
-            "labels": dict(getattr(reason, "labels", {})),
+            "labels": dict(reason.labels),
             "paths": [describe_path(self.graph, path) for path in reason.paths],
         }
         if not math.isclose(score, plain_score, rel_tol=1e-5, abs_tol=1e-6):

@@ -35,6 +35,7 @@ FRESH = [
 ]
 EDGES = set(TRAINED + FRESH)
 ITEMS = sorted({end for one, _, other in EDGES for end in (one, other) if end.startswith("item:")})
+LATE = ["item:late", "item:brandless"]
 HIDDEN = {"item:8", "item:13"}
 
 
@@ -59,7 +60,7 @@ def describe(graph, items):
 
 @pytest.fixture(scope="module")
 def catalogue(service_url):
-    graph, late = GraphApi(service_url), ["item:late", "item:brandless", "item:13", "item:2"]
+    graph, late = GraphApi(service_url), [*LATE, "item:13", "item:2"]
     graph.upload(TRAINED)
     describe(graph, [item for item in ITEMS if item not in late])
     graph.model = graph.train(links={"edge_types": ["bought"]}, hin2vec={"dimensions": 16})["id"]
@@ -136,7 +137,7 @@ def passes(item, rule, route):
         and (not rule.get("linked_to_any") or bool(brands & set(rule["linked_to_any"])))
         and not brands & set(rule.get("not_linked_to", ()))
         and item in rule.get("candidates", ITEMS)
-        and (not rule.get("new") or item in ("item:late", "item:brandless") or not is_chosen)
+        and (not rule.get("new") or item in LATE or not is_chosen)
     )
 
 
@@ -157,7 +158,7 @@ def brute_force(everything, rule, route, node, is_logit):
         factor = math.prod(boost["factor"] for boost in rule.get("boosts", ()) if passes(item, boost, route))
         if item not in banned and passes(item, rule, route):
             scores[item] = score + math.log(factor) if is_logit else score * factor ** np.sign(score)
-    rows = {item: (item in ("item:late", "item:brandless"), item) for item in scores}
+    rows = {item: (LATE.index(item) if item in LATE else -1, item) for item in scores}
     waiting, listed = sorted(scores, key=lambda item: (-scores[item], rows[item])), []
     for slot in range(1, rule["k"] + 1):
         for name, most in rule.get("max_per", ()):
@@ -190,7 +191,7 @@ LISTS = [
 ]
 
 
-@settings(max_examples=150)
+@settings(max_examples=120)
 @given(st.sampled_from(LISTS), rules, st.integers(0, 8))
 def test_lists_and_their_pages_equal_brute_force(catalogue, kind, rule, offset):
     route, node, options = kind

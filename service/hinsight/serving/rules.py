@@ -22,7 +22,7 @@ from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.schema import Hop
 from hinsight_core.selection import Ranked, Selection, best, rows_where, union
 
-_MOST_FETCHED = 4096
+_FIRST_FETCHED, _MOST_FETCHED = 32, 2048
 _ADMISSION = Cost(2e-5)
 
 
@@ -123,7 +123,7 @@ class Rules(NamedTuple):
         if not self.caps and not self.promotions:
             rows, scores = yield from self.boosted_best(scorer, selection)
             return Arranged(rows, scores.astype(np.float64))
-        filling = _Filling(self, scorer, selection.size)
+        filling = _Filling(self, scorer)
         regular = _Queue(selection)
         kept = [_Queue(selection.within(rows)) for _, rows in self.promotions]
         counts, promoted = [0] * len(kept), set()
@@ -152,8 +152,8 @@ class _Queue:
 
 
 class _Filling:
-    def __init__(self, rules: Rules, scorer: Scorer, size: int) -> None:
-        self.rules, self.scorer, self.size = rules, scorer, size
+    def __init__(self, rules: Rules, scorer: Scorer) -> None:
+        self.rules, self.scorer = rules, scorer
         self.taken: dict[int, float] = {}
         self.counts: list[Counter[Hashable]] = [Counter() for _ in rules.caps]
         self.newly_full: list[list[Hashable]] = [[] for _ in rules.caps]
@@ -187,8 +187,8 @@ class _Filling:
                 yield Cost(SCAN_SECONDS * self.rules.row_count + _ADMISSION.step * len(full))
                 self.capped = union(self.capped, *cap.members(full))
                 full.clear()
-        missing = self.size - len(self.taken)
-        queue.fetched = min(2 * max(queue.fetched, missing), _MOST_FETCHED) if self.rules.caps else missing
+        # The sizes do not depend on the list's length, so pages agree even where the search is approximate.
+        queue.fetched = min(max(4 * queue.fetched, _FIRST_FETCHED), _MOST_FETCHED)
         rest = queue.selection.without(self.capped, np.array(list(self.taken), np.int32))
         rows, scores = yield from self.rules.boosted_best(self.scorer, rest._replace(size=queue.fetched))
         queue.waiting = list(zip(rows[::-1].tolist(), scores[::-1].tolist(), strict=True))

@@ -3,7 +3,9 @@
 #   make demo [GRAPH=edges.csv] [PARAMS='directed=follows'] [PORT=8000] [DATA_DIR=folder]
 #   make test [TESTS=tests/core]
 #   make lint
-#   make chaos
+#   make chaos [FAULTS=300]
+#   make test-bounds
+#   make test-lowest
 #   make bench [DATA=folder]
 
 PYTHON ?= python3
@@ -12,7 +14,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-versi
 # Quicker than pip's own byte-compiling: it uses every core, and skips the packages' tests.
 COMPILE := $(BIN)/python -m compileall -qq -j 0 -x 'site-packages/.*/tests/' .venv/lib || true
 
-.PHONY: demo test lint chaos bench
+.PHONY: demo test test-bounds test-lowest lint chaos bench
 .DELETE_ON_ERROR:
 
 # The shell, not make, expands the paths, so that they may hold spaces and quotes.
@@ -25,6 +27,18 @@ test: .venv/installed-dev
 	$(BIN)/python -c 'from hinsight.serving.warmup import warm_up; warm_up()'
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(TESTS)
 
+# Compiled code checks no index. This does, with a cache of its own, as numba's does not tell the two kinds apart.
+test-bounds: .venv/installed-dev
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR="$(CURDIR)/.venv/checked-kernels" $(BIN)/python -m pytest $(or $(TESTS),tests/core)
+
+# The oldest version of each dependency that pyproject.toml allows: the demo, and the tests of users' files.
+test-lowest: | $(BIN)/pip
+	$(PYTHON) -m venv --clear .venv/lowest
+	$(BIN)/python -m tests.lowest constraints > .venv/lowest/constraints.txt
+	.venv/lowest/bin/pip install --quiet --constraint .venv/lowest/constraints.txt '.[dask]' hypothesis openpyxl pytest
+	.venv/lowest/bin/python -m tests.lowest demo
+	.venv/lowest/bin/python -m pytest tests/formats
+
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -32,7 +46,8 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 chaos: .venv/installed-dev
-	$(BIN)/python -m tests.chaos
+	$(BIN)/python -m tests.chaos $(FAULTS)
+	$(BIN)/python -m tests.dask_chaos
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $${DATA:+"$$DATA"}

@@ -106,3 +106,24 @@ def test_a_model_shows_and_exports_what_it_learned(shop):
     assert len(table) == shop.get()["nodes"]
     row = table.slice(5, 1).to_pylist()[0]
     assert row["vector"] == pytest.approx(shop.get("/vectors", node=f"{row['type']}:{row['id']}")["vector"])
+
+
+def test_the_live_score_is_in_the_reply_and_the_metrics_and_models_can_be_compared(graph):
+    def purchases(seed):
+        return [edge for edge in planted_edges(per_user=4, seed=seed) if edge[1] == "bought"]
+
+    graph.upload(purchases(0))
+    assert "no ready model" in graph.get("/comparison", 409)["detail"]
+    live, other = graph.train(hin2vec=None, prep=None), graph.train(activate=False)
+    assert (other["options"], other["live_score"]) == ({"hin2vec": None, "prep": None}, None)
+    assert "ndcg10_each" not in other["evaluation"][0]
+    assert graph.get("/comparison")["basis"] == "held_out"
+
+    graph.upload(purchases(1))
+    (score,) = eventually(lambda: graph.get(f"/models/{live['id']}")["live_score"])
+    assert score["ndcg10"] > score["baseline_ndcg10"] > 0
+    labels = f'edge_type="bought",graph="{graph.name}",method="ranker",source_type="user",target_type="item"'
+    assert f"hinsight_live_ndcg10{{{labels}}} {score['recent']['ndcg10']}" in graph.http.get("/metrics").text
+    comparison = graph.get("/comparison", model=[live["id"], other["id"]])
+    assert (comparison["basis"], comparison["edge_types"][0]["events"]) == ("later_events", score["events"])
+    assert comparison["edge_types"][0]["scores"][0]["ndcg10"] == pytest.approx(score["ndcg10"])

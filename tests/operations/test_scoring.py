@@ -104,15 +104,15 @@ def test_a_clearly_worse_retraining_waits_until_new_events_speak_for_it(store, s
     assert (len(store.models()), store.call(models.count_held_back)) == (2, 1)
 
     store.scorekeeper._spent_until.clear()
-    shop.sell(500, groups=1)
+    shop.sell(500)
     store.tend()
     assert store.models()[0].trial["difference"]["count"] > 200
-    store.call(models.update, worse.id, trial={"difference": Sums.of(*[-0.5] * 200).model_dump()})
-    store.tend()
     assert store.graph().live_model_id == live.id
-    store.call(models.update, worse.id, trial={"difference": Sums.of(*[0.01] * 200).model_dump()})
-    store.tend()
-    assert (store.graph().live_model_id, store.models()[0].held_back) == (worse.id, None)
+    for gains, is_live in (([0] * 200, False), ([0.2, 0] * 100, True)):
+        store.call(models.update, worse.id, trial={"difference": Sums.of(*gains).model_dump()})
+        store.tend()
+        assert (store.graph().live_model_id == worse.id) == is_live
+    assert store.models()[0].held_back is None
 
 
 def test_a_retraining_that_is_as_good_goes_live_and_a_change_does_not_wait_for_ever(store, shop):

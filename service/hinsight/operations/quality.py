@@ -71,7 +71,8 @@ def on_trial(graph: StoredGraph, every: Sequence[StoredModel]) -> StoredModel | 
 def has_passed(held: StoredModel) -> bool:
     """Whether it does as well as the live model on new events, so that the data had changed and not gone bad."""
     trial = Trial.model_validate(held.trial or {})
-    is_as_good = trial.difference.mean >= 0 or trial.difference.interval(-1)[0] > -_TOLERATED_LOSS * trial.live.mean
+    # Relative to the live score, so that events which neither model can foresee prove nothing.
+    is_as_good = trial.difference.interval(-1)[0] > -_TOLERATED_LOSS * trial.live.mean
     return trial.difference.count >= _FEWEST_EVENTS and is_as_good
 
 

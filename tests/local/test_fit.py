@@ -89,6 +89,14 @@ def test_a_refused_or_dry_upload_leaves_nothing():
     assert repr(graph.fit(progress=False)) == "<hinsight model of 1 item, 1 user>"
 
 
+def test_events_expire_as_in_a_service():
+    graph = hinsight.LocalGraph()
+    graph.upload(edge_csv([("user:1", "saw", "item:1", 1, "2020-01-01")]), retention_days=10)
+    graph.upload(edge_csv([("user:2", "saw", "item:2", 1, "2020-03-01")]))
+    graph.upload(edge_csv([("user:3", "saw", "item:2", 1, "2020-02-01")]))
+    assert repr(graph.fit(progress=False)) == "<hinsight model of 1 item, 1 user>"
+
+
 def test_progress_is_shown_or_handed_over(capsys):
     steps, club = [], {"source_type": "member", "target_type": "member", "edge_type": "knows"}
     hinsight.fit(nx.karate_club_graph(), progress=steps.append, **club)

@@ -22,6 +22,7 @@ from hinsight.formats.upload import Upload, declare
 from hinsight.local.calls import OnProgress, Options, checked, client_errors, shown
 from hinsight.local.model import LocalModel
 from hinsight.machine import usable_cores
+from hinsight.operations.retention import expiries, written_times
 from hinsight_core.errors import InvalidInput
 from hinsight_core.graph.building import build_graph
 from hinsight_core.graph.graph import Graph
@@ -39,6 +40,7 @@ class LocalGraph(Uploads):
 
     def __init__(self) -> None:
         self._schema = Schema()
+        self._newest: int | None = None  # The time of the newest event.
         self._log: list[pa.Table] = []
 
     def _send(self, route: str, options: Mapping[str, Any], file: IO[bytes], progress: OnBytes | None) -> Any:
@@ -53,8 +55,11 @@ class LocalGraph(Uploads):
                 upload = read_edges(body, _parameters(EdgeOptions, options), self._schema, Limits(), deleting)
             schema = declare(self._schema, upload)
         if not dry_run:
+            times = written_times(upload.changes)
+            self._log.append(pa.concat_tables([upload.changes, *expiries(self._schema, self._newest, schema, times)]))
             self._schema = schema
-            self._log.append(upload.changes)
+            if times and (self._newest is None or times[1] > self._newest):
+                self._newest = times[1]
         return {"revision": len(self._log), "dry_run": dry_run, **upload.report.model_dump(mode="json")}
 
     def build(self) -> Graph:

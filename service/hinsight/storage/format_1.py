@@ -74,7 +74,9 @@ class _Reader:
         """A model's graph was freshly built, so it has no patch."""
         relations = tuple(Relation(**each) for each in old["schema"]["relations"])
         nodes = {
-            name: Nodes.build(*(Texts(**self._named(each[part], "offsets utf8")).to_arrow() for part in ("built_ids", "built_names")))
+            name: Nodes.build(
+                *(Texts(**self._named(each[part], "offsets utf8")).to_arrow() for part in ("built_ids", "built_names"))
+            )
             for name, each in old["nodes"].items()
         }
         adjacency, no_events = Lanes.built(*self._all(old["adjacency"][:4])), Lanes.empty(4 * len(relations), np.int64)
@@ -106,7 +108,9 @@ class _Reader:
             dropped=_metapaths(old["dropped"]),
             objective=tuple(old["objective"]),
             sides=tuple(Side(*self._all(side)) for side in old["sides"]),
-            baseline_weights={name: self._named(each, " ".join(each)) for name, each in old["baseline_weights"].items()},
+            baseline_weights={
+                name: self._named(each, " ".join(each)) for name, each in old["baseline_weights"].items()
+            },
             **self._named(old, "connected_pairs selectivities patterns weights pattern_shares"),
         )
 

@@ -107,6 +107,8 @@ def _read(connection: sa.Connection, name: str, model_id: str) -> ModelReply:
 
 
 async def _open(service: Service, graph: str, model_id: str) -> None:
+    while not service.warmth.for_queries and not service.is_draining:
+        await asyncio.sleep(0.05)
     # The model's state is what the caller asked about. Why it cannot be opened is for a query to say.
     with suppress(HinsightError):
         await service.catalog.fetch(graph, model_id)

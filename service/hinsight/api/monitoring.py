@@ -46,13 +46,16 @@ async def get_liveness() -> Liveness:
 
 @health.get("/ready", response_model=Readiness, responses={503: problems.DOCUMENTED[503]})
 async def get_readiness(request: Request) -> Readiness | Response:
-    """Kernels are compiled and live models are open. Without its database, a process is ready while it holds models."""
+    """It can serve writes and any live models. Without its database, a process is ready while it holds models."""
     service: Service = request.app.state.service
     catalog = service.catalog
     for is_unready, reason in (
         (service.is_draining, "The service is shutting down."),
         (not catalog.database_is_up and not catalog.open_models, "The database is out of reach."),
-        (not service.is_warm, "Kernels are being compiled; on a first start this takes a minute or two."),
+        (
+            not service.warmth.suffices(catalog.has_models),
+            "Kernels are being compiled; on a first start this takes a minute or two.",
+        ),
         (not catalog.has_loaded, "Live models are being opened."),
     ):
         if is_unready:

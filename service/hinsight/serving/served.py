@@ -28,10 +28,6 @@ class Served:
     def revision(self) -> int:
         return self.position.revision
 
-    @property
-    def examined(self) -> int:
-        return self.position.revision
-
 
 def open_model(engine: sa.Engine, cache: ModelCache, model_id: str, settings: Settings) -> Served:
     with engine.connect() as connection:
@@ -54,7 +50,6 @@ def catch_up(engine: sa.Engine, served: Served, settings: Settings) -> Served:
         return catch_up(engine, replace(served, view=View(served.view.model), position=served.trained_at), settings)
     view = served.view.patched(fresh.schema, fresh.changes)
     drift = view.graph.drift(served.ignored_edge_types)
-    settings = Settings(fresh_edges=settings) if isinstance(settings, int) else settings
     stale = drift.redeclared or settings.is_stale(drift.changes, drift.size)
     return replace(served, view=view, position=fresh.position, stale=stale)
 

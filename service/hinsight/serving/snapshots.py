@@ -11,6 +11,7 @@ import pyarrow as pa
 from hinsight.serving.catalog import Catalog
 from hinsight.storage import graphs, revisions
 from hinsight.storage.database import snapshot
+from hinsight.storage.rebuilding import check_rebuild
 from hinsight_core.errors import HinsightError
 from hinsight_core.graph.building import build_graph
 from hinsight_core.graph.graph import Graph
@@ -56,6 +57,7 @@ class Snapshots:
     def _build(self, graph_id: uuid.UUID) -> Snapshot:
         with snapshot(self.catalog.engine) as connection:
             stored = graphs.by_id(connection, graph_id)
+            check_rebuild(connection, stored, self.catalog.settings)
             changes = revisions.read(connection, graph_id, through=stored.revision)
         graph = build_graph(stored.schema, changes)
         del changes

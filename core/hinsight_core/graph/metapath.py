@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from hinsight_core.arrays import stored
 from hinsight_core.errors import InvalidInput, listing
 from hinsight_core.graph.schema import Hop, Schema
 
@@ -13,6 +14,7 @@ _STEP = re.compile(r"\s*(<?)-\[([^\[\]]+)\]-(>?)\s*\(([^()]+)\)")
 _MOST_READINGS = 5
 
 
+@stored("graph.metapath", "hops")
 @dataclass(frozen=True, order=True)
 class MetaPath:
     hops: tuple[Hop, ...]

@@ -10,7 +10,9 @@ from hinsight_core.prep.config import PrepConfig
 from hinsight_core.ranking.config import LinksConfig
 
 # Reading the log and building the graph peak higher than the graph that is left.
-BUILD_BYTES_PER_ROW = 110
+_BUILD_BYTES_PER_ROW = 110
+_BUILD_BYTES_PER_TIMED_ROW = 160
+_GRAPH_BYTES_PER_EVENT = 24
 _GRAPH_BYTES_PER_EDGE = 16
 _GRAPH_BYTES_PER_NODE = 40
 _PROCESS_BYTES = 330 << 20
@@ -49,8 +51,14 @@ class TrainingRequest(BaseModel, frozen=True, extra="forbid"):
         for part in self.parts:
             part.check(schema)
 
-    def peak_bytes(self, nodes: int, edges: int, log_rows: int) -> int:
+    def peak_bytes(self, nodes: int, edges: int, log_rows: int, events: int = 0) -> int:
         """An estimate of the training process's peak memory."""
         graph = _GRAPH_BYTES_PER_EDGE * edges + _GRAPH_BYTES_PER_NODE * nodes
+        # The validation fit holds the earlier events a second time.
+        graph += 2 * _GRAPH_BYTES_PER_EVENT * events
         training = graph + peak_of([part.memory(nodes, edges) for part in self.parts])
-        return _PROCESS_BYTES + max(BUILD_BYTES_PER_ROW * log_rows, training)
+        return _PROCESS_BYTES + max(build_bytes(log_rows, is_timed=events > 0), training)
+
+
+def build_bytes(log_rows: int, *, is_timed: bool) -> int:
+    return log_rows * (_BUILD_BYTES_PER_TIMED_ROW if is_timed else _BUILD_BYTES_PER_ROW)

@@ -20,6 +20,7 @@ class Size(NamedTuple):
     nodes: int
     edges: int
     log_rows: int
+    events: int
 
 
 def estimated_size(connection: sa.Connection, graph: StoredGraph) -> Size:
@@ -27,7 +28,8 @@ def estimated_size(connection: sa.Connection, graph: StoredGraph) -> Size:
     uncounted = revisions.row_count(connection, graph.id, after=graph.counted_revision)
     # Rows that are written again add nothing, and uploading the whole graph anew is the usual way to update it.
     nodes, edges = max(counts.nodes, uncounted // _EDGES_PER_NODE), max(counts.edges, uncounted)
-    return Size(nodes, edges, revisions.row_count(connection, graph.id))
+    events = 0 if graph.newest_time is None else max(counts.events, uncounted)
+    return Size(nodes, edges, revisions.row_count(connection, graph.id), events)
 
 
 def check_budget(request: TrainingRequest, size: Size, settings: Settings) -> None:

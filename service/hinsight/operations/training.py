@@ -70,7 +70,7 @@ def _read_graph(engine: sa.Engine, claimed: StoredModel) -> tuple[Graph, Size]:
     counts = count(graph)
     with engine.begin() as connection:
         graphs.store_counts(connection, claimed.graph_id, claimed.revision, counts.model_dump())
-    return graph, Size(counts.nodes, counts.edges, log_rows)
+    return graph, Size(counts.nodes, counts.edges, log_rows, counts.events)
 
 
 def _live_model(engine: sa.Engine, cache: ModelCache, claimed: StoredModel) -> Model | None:

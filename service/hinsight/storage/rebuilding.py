@@ -7,7 +7,7 @@ from hinsight.settings import Settings
 from hinsight.storage import revisions
 from hinsight.storage.graphs import StoredGraph
 from hinsight_core.errors import TooLarge
-from hinsight_core.model.request import BUILD_BYTES_PER_ROW
+from hinsight_core.model.request import build_bytes
 
 # Rows with vectors or long texts are far larger than edges.
 _BYTES_PER_STORED_BYTE = 4
@@ -17,7 +17,7 @@ def check_rebuild(connection: sa.Connection, graph: StoredGraph, settings: Setti
     """For the whole log, or for the changes since revision `after`."""
     stored_bytes = 0 if after else revisions.byte_count(connection, graph.id)
     rows = revisions.row_count(connection, graph.id, after)
-    needed = BUILD_BYTES_PER_ROW * rows + _BYTES_PER_STORED_BYTE * stored_bytes
+    needed = build_bytes(rows, is_timed=graph.newest_time is not None) + _BYTES_PER_STORED_BYTE * stored_bytes
     # The setting may describe a worker that is larger than this machine.
     allowed = min(settings.training_memory or memory_budget(), memory_budget())
     if needed > allowed:

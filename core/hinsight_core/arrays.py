@@ -1,7 +1,6 @@
 """Array types, and the split of a fitted object into JSON and its arrays."""
 
 import dataclasses
-import importlib
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
@@ -60,10 +59,6 @@ def _field_names(cls: Any) -> list[str]:
     return list(cls.model_fields if issubclass(cls, BaseModel) else cls._fields)
 
 
-def _undeclared(cls: Any) -> Layout:
-    return Layout(f"{cls.__module__}:{cls.__name__}", cls, {name: name for name in _field_names(cls)})
-
-
 def pack(value: object) -> tuple[Any, list[NDArray[Any]]]:
     """Return `value` as JSON data in which each array is a position in the returned list. A shared array stays so."""
     arrays: list[NDArray[Any]] = []
@@ -84,7 +79,9 @@ def pack(value: object) -> tuple[Any, list[NDArray[Any]]]:
             return [outline(each) for each in value]
         if isinstance(value, dict):
             return {"pairs": [outline(pair) for pair in value.items()]}
-        kind, _, fields = _BY_TYPE.get(type(value)) or _undeclared(type(value))
+        if type(value) not in _BY_TYPE:
+            raise TypeError(f"Declare {type(value).__name__} with `stored` to keep it in a model.")
+        kind, _, fields = _BY_TYPE[type(value)]
         return {"kind": kind, "fields": {name: outline(getattr(value, field)) for name, field in fields.items()}}
 
     return outline(value), arrays
@@ -105,8 +102,6 @@ def unpack(expected: type[T], outline: Any, arrays: Sequence[NDArray[Any]]) -> T
                 return dict(map(value, pairs))
             case {"kind": kind, "fields": found}:
                 layout = LAYOUTS.get(kind)
-                if ":" in kind:
-                    layout = _undeclared(getattr(importlib.import_module(kind.split(":")[0]), kind.split(":")[1]))
                 if layout is None or found.keys() - layout.fields.keys():
                     raise Conflict(f"The model's {kind!r} is from a newer hinsight. Upgrade hinsight, or train again.")
                 return layout.type(**{layout.fields[name]: value(each) for name, each in found.items()})

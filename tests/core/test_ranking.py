@@ -16,14 +16,10 @@ from hinsight_core.ranking.queries import Subject, unlinked
 from hinsight_core.ranking.split import split
 from hinsight_core.selection import Selection
 from tests.graphs import graph_of, patched, planted_edges, small_graphs
+from tests.rankers import trained
 
 GROUPS = 20
 METHODS = ["ranker", "hin2vec", "prep", "popularity"]
-QUICK = {"hin2vec": {"dimensions": 32, "walks_per_node": 4}, "prep": {"sample_size": 2000, "max_hops": 3}}
-
-
-def trained(graph, threads=1, **request):
-    return finish(train_model(graph, TrainingRequest(**QUICK | request), threads))
 
 
 @cache

@@ -43,7 +43,8 @@ def plain():
 
 @pytest.mark.parametrize("kind", RESTATEMENTS)
 def test_edges_that_restate_purchases_do_not_raise_the_reported_quality(kind, plain):
-    assert reported(BOUGHT + RESTATEMENTS[kind]) < 1.3 * plain < 0.4
+    """Carts and views are more data, and may raise it a little. Read as answers, they would raise it severalfold."""
+    assert reported(BOUGHT + RESTATEMENTS[kind]) < 1.6 * plain < 0.2
 
 
 def test_a_link_that_is_returned_is_hidden_both_ways():

@@ -54,4 +54,4 @@ def test_a_node_with_nothing_to_go_on_is_given_no_personal_reason():
     for reason in asker.rank("user:idle", explain=True).reasons:
         assert not reason.because and not reason.paths
         assert all(sentence.startswith("Popular") for sentence in reason.sentences)
-        assert reason.shares.keys() <= {"popularity", "prep", "outside_pool"}
+        assert reason.shares.keys() <= {"popularity", "content popularity", "prep", "outside_pool"}

@@ -3,6 +3,7 @@
 Left in sight, they would teach a ranker to look up its answers, where a future link has nothing to look up.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +29,7 @@ _NEARLY_ALL = 0.95
 
 class Giveaway(NamedTuple):
     metapath: MetaPath
-    pivot: int  # The place of its hop with the most edges, which are the ones to hide.
+    pivots: tuple[int, ...]  # The places of its hops with the most edges, which are the ones to hide.
 
     def ways(self, graph: Graph, ranked: Hop) -> list[MetaPath]:
         """It, and what follows from it: if an order implies a purchase, purchases tell what is in an order."""
@@ -63,9 +64,8 @@ def find_giveaways(graph: Graph, ranked: Hop, rng: np.random.Generator) -> list[
         if walks is not None and len(pairs := np.unique(pair_keys(walks[0], walks[-1]))):
             shared = np.count_nonzero(np.isin(pairs, links))
             if _restates(metapath, ranked, single, shared / len(pairs), shared / len(links), density):
-                found.append(
-                    Giveaway(metapath, int(np.argmax([graph.degrees(each).sum() for each in metapath.numbers])))
-                )
+                sizes = np.array([graph.degrees(each).sum() for each in metapath.numbers])
+                found.append(Giveaway(metapath, tuple(np.flatnonzero(sizes > 0.8 * sizes.max()).tolist())))
     return found
 
 
@@ -110,15 +110,16 @@ def _walks(graph: Graph, metapath: MetaPath, sources: Ints, most: float = np.inf
     return [rows[is_away] for rows in walks]
 
 
-def edges_giving_away(graph: Graph, giveaway: Giveaway, hidden: EdgeList) -> EdgeList:
-    """The edges of the pivot that lie on a walk between the ends of a `hidden` link, along the pivot's own hop."""
-    sources, keys, found = np.unique(hidden.sources), pair_keys(hidden.sources, hidden.targets), []
+def edges_giving_away(graph: Graph, giveaway: Giveaway, hidden: EdgeList) -> Iterator[tuple[Hop, EdgeList]]:
+    """The edges of each pivot that lie on a walk between the ends of a `hidden` link."""
+    sources, keys = np.unique(hidden.sources), pair_keys(hidden.sources, hidden.targets)
+    found: dict[int, list[EdgeList]] = {pivot: [] for pivot in giveaway.pivots}
     for first in range(0, len(sources), _BATCH_SOURCES):
         batch = sources[first : first + _BATCH_SOURCES]
         walks = _walks(graph, giveaway.metapath, batch)
         assert walks is not None
         own = keys[(hidden.sources >= batch[0]) & (hidden.sources <= batch[-1])]
-        tells = np.isin(pair_keys(walks[0], walks[-1]), own)
-        ends = walks[giveaway.pivot][tells], walks[giveaway.pivot + 1][tells]
-        found.append(EdgeList(*ends, np.ones(len(ends[0]), np.float32)))
-    return EdgeList.joined(found)
+        tells = np.flatnonzero(np.isin(pair_keys(walks[0], walks[-1]), own))
+        for pivot, parts in found.items():
+            parts.append(EdgeList(walks[pivot][tells], walks[pivot + 1][tells], np.ones(len(tells), np.float32)))
+    return ((giveaway.metapath.hops[pivot], EdgeList.joined(parts)) for pivot, parts in found.items())

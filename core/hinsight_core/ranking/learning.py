@@ -16,7 +16,7 @@ from hinsight_core.ranking.signals.protocol import Feature
 _FEATURES_PER_UNIT = 3
 _FEWEST_UNITS, _MOST_UNITS = 16, 32
 _BATCH_LISTS = 16
-_PASSES = 6
+_PASSES = 8
 _FEWEST_STEPS = 60
 _RATE = 0.02
 _DECAY = 2.0  # Towards the priors. It fades as the wanted links grow in number.

@@ -20,8 +20,8 @@ NODE, NEWCOMER, BASKET, COLD = range(4)  # The kinds of question.
 
 _NEWCOMER_SIZES = (0, 1, 2, 3, 5, 8, 12)
 _NEWCOMER_SHARE = 0.25
-_REPLAYED_NEWCOMER_SHARE = 0.1
-_BASKET_SHARE = 0.08
+_REPLAYED_NEWCOMER_SHARE = 0.15
+_BASKET_SHARE = 0.1
 _COLD_SHARE = 0.2
 _FIRST_MOMENTS_SHARE = 0.05
 _JUDGED_PER_NODE = 3  # So that a few busy nodes do not make up the evaluation.
@@ -64,7 +64,7 @@ def plan_replay(split: Split, hop: Hop, log: EventList, lists: int, judged: int,
     nodes, times, sizes = nodes[starts], times[starts], np.diff(starts, append=len(nodes))
 
     # Each node's moments in a random order: its first three come before any node's fourth.
-    has_past = times > firsts[nodes]
+    has_past, has_next = times > firsts[nodes], np.r_[nodes[1:] == nodes[:-1], False]
     order = np.flatnonzero(has_past)
     order = order[np.lexsort((rng.random(len(order)), nodes[order]))]
     turns = (np.arange(len(order)) - nodes[order].searchsorted(nodes[order])) // _JUDGED_PER_NODE
@@ -75,7 +75,7 @@ def plan_replay(split: Split, hop: Hop, log: EventList, lists: int, judged: int,
     chosen = {
         NODE: np.concatenate([usual, first_moments]),
         NEWCOMER: usual[::-1][: int(_REPLAYED_NEWCOMER_SHARE * count)],
-        BASKET: usual[sizes[usual] > 1][: int(_BASKET_SHARE * count)],
+        BASKET: usual[(sizes[usual] > 1) | has_next[usual]][: int(_BASKET_SHARE * count)],
     }
     return _plan(split, hop, {kind: (nodes[each], times[each]) for kind, each in chosen.items()}, judged, rng)
 
@@ -143,9 +143,10 @@ class Replay:
             barred = np.concatenate([barred, np.setdiff1d(query.links.targets, history)])
             query = Query.of(snapshot, hop, Subject(None, history))
         elif kind == BASKET:
-            basket, wanted = np.split(
-                rng.permutation(wanted), [rng.integers(1, min(len(wanted), max(_NEWCOMER_SIZES)))]
-            )
+            basket = rng.permutation(wanted)[: rng.integers(1, min(max(len(wanted), 2), max(_NEWCOMER_SIZES)))]
+            if len(wanted) == 1 and len(later):
+                # One event alone is a basket for the next.
+                wanted, later = np.split(later, [times.searchsorted(times[last] + 1) - last])
             query, barred = query.with_basket(basket), np.concatenate([barred, basket])
         return Question(query, wanted, later, barred)
 

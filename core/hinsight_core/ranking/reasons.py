@@ -11,6 +11,7 @@ from hinsight_core.graph.nodes import Node
 from hinsight_core.graph.schema import Hop
 from hinsight_core.ranking.query import Query
 from hinsight_core.ranking.ranker import Ranker, Ranking
+from hinsight_core.ranking.signals.popularity import Popularity
 from hinsight_core.ranking.signals.protocol import Feature
 from hinsight_core.ranking.signals.walks import Walks
 from hinsight_core.ranking.wording import past_tense
@@ -62,7 +63,8 @@ def _by_group(features: list[Feature], parts: Doubles, score: float) -> dict[str
     shares: dict[str, float] = {}
     for feature, part in zip(features, parts.tolist(), strict=True):
         if part:
-            shares[feature.group] = shares.get(feature.group, 0.0) + part
+            group = Popularity.name if feature.is_general else feature.group
+            shares[group] = shares.get(group, 0.0) + part
     if abs(score - parts.sum()) > _ROUNDING:
         shares[OUTSIDE_POOL] = float(score - parts.sum())
     return dict(sorted(shares.items(), key=lambda each: -each[1]))

@@ -11,7 +11,7 @@ import numpy as np
 
 from hinsight_core.arrays import Bools, Ints, Longs
 from hinsight_core.content.features import has_content
-from hinsight_core.graph.adjacency import EdgeList
+from hinsight_core.graph.adjacency import NO_EDGES, EdgeList
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.metapath import MetaPath
 from hinsight_core.graph.schema import Hop, Relation
@@ -48,7 +48,11 @@ def split(graph: Graph, hops: Sequence[Hop], rng: np.random.Generator) -> Split:
     cut, spans = _choose_cut(graph, [relation for relation, hop in ranked.items() if graph.is_timed(hop.number)])
     edges = {relation: graph.edges(relation) for relation in graph.schema.relations}
     is_gone: dict[Relation, Bools] = defaultdict(lambda: np.zeros(1, np.bool_))
-    hidden, giveaways = {}, set()
+    hidden, giveaways, cold = {}, set(), _choose_cold(graph, hops, rng)
+    for number, rows in cold.items():
+        relation = graph.schema.relation_of(number)
+        is_gone[relation] = is_gone[relation] | np.isin(edges[relation][1 - number % 2], rows)
+    is_cold = dict(is_gone)
     for relation, hop in ranked.items():
         own = edges[relation]
         if cut is not None and relation in spans:
@@ -59,21 +63,16 @@ def split(graph: Graph, hops: Sequence[Hop], rng: np.random.Generator) -> Split:
             is_hidden &= (own.sources != own.targets) | (relation.source_type != relation.target_type)
             hidden[relation] = unseen = own.where(is_hidden)
             is_gone[relation] = is_gone[relation] | is_hidden
+        of_cold = own.where(is_cold[relation]) if relation in is_cold else NO_EDGES
+        unseen = EdgeList.joined([unseen, of_cold, unseen.reversed() if relation.mutual else NO_EDGES])
         for giveaway in find_giveaways(graph, hop, rng):
-            pivot = giveaway.metapath.hops[giveaway.pivot]
             # Where both have times, the cut hides what came later, and what came earlier is fair evidence.
-            if not (relation in spans and graph.is_timed(pivot.number)):
-                giveaways.update(giveaway.ways(graph, hop))
+            is_fair = relation in spans and any(graph.is_timed(giveaway.metapath.numbers[at]) for at in giveaway.pivots)
+            giveaways.update([] if is_fair else giveaway.ways(graph, hop))
+            for pivot, telling in edges_giving_away(graph, giveaway, of_cold if is_fair else unseen):
                 other = graph.schema.relation_of(pivot.number)
-                telling = edges_giving_away(
-                    graph, giveaway, EdgeList.joined([unseen, unseen.reversed()][: 1 + relation.mutual])
-                )
                 is_gone[other] = is_gone[other] | _are_among(edges[other], telling, pivot)
 
-    cold = _choose_cold(graph, hops, rng)
-    for number, rows in cold.items():
-        relation = graph.schema.relation_of(number)
-        is_gone[relation] = is_gone[relation] | np.isin(edges[relation][1 - number % 2], rows)
     kept = graph.keeping({relation: ~each for relation, each in is_gone.items()}) if is_gone else graph
     seen = kept if cut is None else kept.before(cut)
     return Split(

@@ -40,7 +40,11 @@ class Als:
 
     name: ClassVar = "als"
     labels: ClassVar = {name: "Fits the same taste"}
-    features: ClassVar = Feature(name, "product", 1.0), Feature(name, "cosine"), Feature(name, "length")
+    features: ClassVar = (
+        Feature(name, "product", 1.0),
+        Feature(name, "cosine"),
+        Feature(name, "length", is_general=True),
+    )
     contexts: ClassVar = ("square",)
 
     @classmethod

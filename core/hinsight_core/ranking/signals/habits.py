@@ -38,8 +38,12 @@ class Habits:
     @cached_property
     def features(self) -> list[Feature]:
         priors = {"seen": 0.5, f"fade {FADES[SLOW]}": 1.0}
-        by_hop = [(f"hop {hop.number} {name}", priors.get(name, 0)) for hop in self.hops for name in _OF_A_HOP]
-        return [Feature(self.name, *each) for each in (("linked",), ("repeat rate",), *by_hop)]
+        by_hop = [
+            Feature(self.name, f"hop {hop.number} {name}", priors.get(name, 0))
+            for hop in self.hops
+            for name in _OF_A_HOP
+        ]
+        return [Feature(self.name, "linked"), Feature(self.name, "repeat rate", is_general=True), *by_hop]
 
     @cached_property
     def contexts(self) -> list[str]:

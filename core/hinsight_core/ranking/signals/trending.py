@@ -20,12 +20,14 @@ from hinsight_core.selection import best
 
 WINDOWS = (6, 24, 100, 400, 1600)  # Events are counted over the log's span divided by each of these.
 
+_OTHERS = "count", "first", "last", "eighth last", "since the node's last", "before the node's last"
 _PRIORS = (0.1, 0.3, 0.3, 0.1, 0.0)
 _SLOW, _FAST = 8, 64  # The lifetimes of a count are the time that the latest events cover, divided by these.
 _VOTES = 2.0
 _LISTED = 400
 _SEATS = 12
 _FEWEST_TO_TREND = 3
+_MOST_TASTED = 16
 
 
 class Counts(NamedTuple):
@@ -51,7 +53,7 @@ class Trending:
 
     name: ClassVar = "trending"
     labels: ClassVar = {name: "Trending"}
-    contexts: ClassVar = ()
+    contexts: ClassVar = "taste for the known", "taste for the new", "taste for the hot"
 
     @cached_property
     def features(self) -> list[Feature]:
@@ -61,7 +63,7 @@ class Trending:
             features += [
                 Feature(self.name, f"hop {hop} last 1/{parts}", prior / len(self.hops)) for parts, prior in counts
             ]
-            features += [Feature(self.name, f"hop {hop} {name}") for name in ("count", "first", "last", "eighth last")]
+            features += [Feature(self.name, f"hop {hop} {name}") for name in _OTHERS]
         return features
 
     @classmethod
@@ -76,10 +78,14 @@ class Trending:
     def read(self, query: Query) -> Evidence:
         snapshot, hop = query.snapshot, query.hop
         width = len(self.features) // len(self.hops)
+        history = query.history(hop.number)
+        last = int(history.last_times[0]) if len(history.rows) else snapshot.now
 
         def compute(rows: Ints, out: Floats) -> None:
             for at, back in enumerate(self.hops):
-                _compute(snapshot.timelines, back, snapshot.until, snapshot.now, self.span, rows, out[at * width :])
+                _compute(
+                    snapshot.timelines, back, snapshot.until, snapshot.now, last, self.span, rows, out[at * width :]
+                )
 
         def nominate(_: int) -> Ballot:
             return snapshot.kept(("trending", hop.number), lambda: _ballot(snapshot, hop.number))
@@ -93,7 +99,8 @@ class Trending:
                     return f"Trending: chosen {count:,} times in the last {in_words(window, rounding_up=True)}"
             return None
 
-        return Evidence(compute, nominate, describe=describe)
+        tastes = _tastes(snapshot.timelines, hop.reverse, history.rows, history.last_times, self.span)
+        return Evidence(compute, nominate, tastes, describe=describe)
 
 
 def _ballot(snapshot: Snapshot, hop: int) -> Ballot:
@@ -124,7 +131,9 @@ def _decayed(
 
 
 @kernel
-def _compute(timelines: Timelines, back: int, until: int, now: int, span: int, rows: Ints, out: Floats) -> None:
+def _compute(
+    timelines: Timelines, back: int, until: int, now: int, last: int, span: int, rows: Ints, out: Floats
+) -> None:
     timelines = borrowed(timelines)
     for at in range(len(rows)):
         times = past(timelines, back, rows[at], until)[1]
@@ -137,3 +146,22 @@ def _compute(timelines: Timelines, back: int, until: int, now: int, span: int, r
             out[len(WINDOWS) + 1, at] = max(recency(now - times[0], span), 0)
             out[len(WINDOWS) + 2, at] = recency(now - times[-1], span)
             out[len(WINDOWS) + 3, at] = recency(now - times[-8], span) if len(times) >= 8 else 0
+            # What was a hit while the node was about, it has already passed over.
+            place = first_from(times, last + 1)
+            out[len(WINDOWS) + 4, at] = np.log(np.float32(1 + len(times) - place))
+            out[len(WINDOWS) + 5, at] = np.log(
+                np.float32(1 + place - first_from(times[:place], last - span // WINDOWS[1]))
+            )
+
+
+@kernel
+def _tastes(timelines: Timelines, back: int, rows: Ints, chosen_at: Longs, span: int) -> tuple[float, float, float]:
+    """How known, how new and how hot a node's latest targets were when it chose them."""
+    timelines, count, known, new, hot = borrowed(timelines), min(len(rows), _MOST_TASTED), 0.0, 0.0, 0.0
+    for at in range(count):
+        times = past(timelines, back, rows[at], chosen_at[at])[1]
+        if len(times):
+            known += np.log1p(len(times)) / count
+            new += recency(chosen_at[at] - times[0], span) / count
+            hot += np.log1p(len(times) - first_from(times, chosen_at[at] - span // WINDOWS[1])) / count
+    return known, new, hot

@@ -26,7 +26,11 @@ class Vectors:
 
     name: ClassVar = "hin2vec"
     labels: ClassVar = {name: "Close in the graph as a whole"}
-    features: ClassVar = Feature(name, "cosine", 1.5), Feature(name, "cosine to links", 1.5), Feature(name, "length")
+    features: ClassVar = (
+        Feature(name, "cosine", 1.5),
+        Feature(name, "cosine to links", 1.5),
+        Feature(name, "length", is_general=True),
+    )
     contexts: ClassVar = ()
 
     @classmethod

@@ -68,9 +68,13 @@ def test_the_evaluation_is_on_the_latest_events_beside_trending_and_habits():
 
 def test_a_history_is_read_in_its_order():
     asker = Asker(shop().model)
-    assert "item:11" in asker.top(history=["item:100", "item:10"], k=2)
-    assert "item:11" not in asker.top(history=["item:10", "item:100"], k=1)
-    assert "item:101" in asker.top(history=["item:10", "item:100"], k=2)
+    for pairs in ([(book, book + 90) for book in range(20)], [(book + 90, book) for book in range(20)]):
+        lists = [asker.top(history=[f"item:{book}" for book in pair], k=ITEMS) for pair in pairs]
+        places = np.array(
+            [[own.index(f"item:{book + 1}") for book in pair] for own, pair in zip(lists, pairs, strict=True)]
+        )
+        assert np.mean(places[:, 1] < places[:, 0]) >= 0.85
+        assert np.median(places[:, 1]) < 2
 
 
 def test_a_basket_is_the_latest_part_of_a_history():
@@ -176,7 +180,7 @@ def test_a_replayed_moment_has_the_features_of_a_graph_that_ends_there(triples, 
     for row, item in enumerate(graph.nodes["item"].ids(rows)):
         ages = earlier[:, 1].max(initial=0) - earlier[earlier[:, 0] == int(item), 1]
         counts = [np.count_nonzero(ages <= 48 / parts) for parts in WINDOWS]
-        assert_allclose(np.expm1(one.features(rows)[: len(WINDOWS), row]), counts, rtol=1e-5)
+        assert_allclose(np.expm1(one.features(rows)[2 : 2 + len(WINDOWS), row]), counts, rtol=1e-5)
 
 
 def test_what_follows_an_item_is_counted_by_how_soon():

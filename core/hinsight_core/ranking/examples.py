@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hinsight_core.arrays import NO_ROWS, Bools, Ints
+from hinsight_core.arrays import NO_ROWS, Ints
 from hinsight_core.ranking.candidates import CANDIDATES
 from hinsight_core.ranking.history import SLOW
 from hinsight_core.ranking.learning import Lesson
@@ -29,14 +29,7 @@ def example_of(
 ) -> Example:
     """With `rng`, rows that are unlikely and unwanted are sampled. A replay also lists the node's own links."""
     query, wanted, later, barred, among = question
-    ranking, marks = Ranking(ranker, query), query.scratch.sums
-
-    def are_among(rows: Ints, members: Ints) -> Bools:
-        marks[members] = 1
-        found = marks[rows] > 0
-        marks[members] = 0
-        return found
-
+    ranking, are_among = Ranking(ranker, query), query.are_among
     new = ranking.nominees(CANDIDATES) if among is None else among
     own = likely_repeats(query)[:_MOST_OWN] if is_replay and among is None else NO_ROWS
     new, own = (rows[~are_among(rows, barred)] for rows in (new, own))

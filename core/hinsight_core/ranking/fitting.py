@@ -74,7 +74,7 @@ def validate(
     validations = [Validation(split, ranker, rng, threads) for ranker in rankers]
 
     times = np.concatenate([each.plan.times for each in validations])
-    edges = sum(split.kept.degrees(number).sum() for number in split.kept.schema.hops) if span else 0
+    edges = len(split.kept.adjacency.targets)
     count = int(np.clip(2 * _SNAPSHOT_EDGES // max(edges, 1), _FEWEST_SNAPSHOTS, _MOST_SNAPSHOTS))
     asked = 0
     for at, (start, end) in enumerate(periods(times, count)):

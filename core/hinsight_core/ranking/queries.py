@@ -1,5 +1,6 @@
 """Link queries on one model and one view of its graph."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -64,15 +65,26 @@ class LinkQueries:
         self, hop: Hop, subject: Subject, selection: Selection, method: Method = "ranker", explain: bool = False
     ) -> RankedLinks:
         """A row's score does not depend on `selection`. Linked rows are ranked too, unless it bans them."""
-        query = Query.of(self._snapshot, hop, subject)
-        if method == "ranker":
-            ranking = Ranking(self._model.by_hop[hop.number], query)
-            ranked = ranking.top(selection)
-            return RankedLinks(*ranked, reasons_for(ranking, ranked) if explain else None)
-        ranked, labels = rank_by(method, query, selection), {method: _LABELS[method]}
-        if not explain:
-            return RankedLinks(*ranked)
-        return RankedLinks(*ranked, [Reason({method: each}, [], [], labels, []) for each in ranked.scores.tolist()])
+        return self.ranker(hop, subject, method)(selection, explain)
+
+    def ranker(self, hop: Hop, subject: Subject, method: Method = "ranker") -> Callable[[Selection, bool], RankedLinks]:
+        """`rank` for several selections of one list, which share the work. Call it from one thread at a time."""
+        query, rankings = Query.of(self._snapshot, hop, subject), []
+
+        def by_ranker(selection: Selection, explain: bool) -> RankedLinks:
+            if not rankings:
+                rankings.append(Ranking(self._model.by_hop[hop.number], query))
+            ranked = rankings[0].top(selection)
+            return RankedLinks(*ranked, reasons_for(rankings[0], ranked) if explain else None)
+
+        def by_method(selection: Selection, explain: bool) -> RankedLinks:
+            ranked, labels = rank_by(method, query, selection), {method: _LABELS[method]}
+            reasons = (
+                [Reason({method: each}, [], [], labels, []) for each in ranked.scores.tolist()] if explain else None
+            )
+            return RankedLinks(*ranked, reasons)
+
+        return by_ranker if method == "ranker" else by_method
 
     def cost(
         self, hop: Hop, subject: Subject, selection: Selection, method: Method = "ranker", explain: bool = False

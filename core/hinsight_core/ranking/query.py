@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from hinsight_core.arrays import NO_ROWS, Floats, Ints, Longs
+from hinsight_core.arrays import NO_ROWS, Bools, Floats, Ints, Longs
 from hinsight_core.compiled import kernel
 from hinsight_core.graph.adjacency import Adjacency, walked
 from hinsight_core.graph.graph import Graph
@@ -73,7 +73,7 @@ class Snapshot:
 
 @dataclass
 class Query:
-    """Belongs to the thread that made it. A new node, a visitor and a replayed moment all take this one route."""
+    """A new node, a visitor and a replayed moment all take this one route."""
 
     snapshot: Snapshot
     hop: Hop
@@ -85,13 +85,17 @@ class Query:
 
     def __post_init__(self) -> None:
         self.graph = self.snapshot.graph
-        self.scratch: Scratch = scratch_for(self.snapshot.most_rows)
         self.row_count = len(self.graph.nodes[self.hop.target_type])
         self.itself = self.row if self.hop.source_type == self.hop.target_type else -1
         self.stride = len(self.links.targets) // MOST_LINKS_READ + 1
         self.read = self.links.targets if self.stride == 1 else self.links.targets[:: self.stride].copy()
         self.evidence: dict[str, Evidence] = {}  # By name, of the signals that have read this query so far.
         self._histories: dict[int, History] = {}
+
+    @property
+    def scratch(self) -> Scratch:
+        """That of the calling thread, since the steps of one list may run on several."""
+        return scratch_for(self.snapshot.most_rows)
 
     @staticmethod
     def of(snapshot: Snapshot, hop: Hop, subject: Subject) -> "Query":
@@ -125,6 +129,13 @@ class Query:
             basket = self.basket if hop == self.hop.number else NO_ROWS
             self._histories[hop] = summarise(*self.events(hop), basket, self.snapshot.now, self.scratch.sums)
         return self._histories[hop]
+
+    def are_among(self, rows: Ints, members: Ints) -> Bools:
+        marks = self.scratch.sums
+        marks[members] = 1
+        found = marks[rows] > 0
+        marks[members] = 0
+        return found
 
     def free_rows(self) -> Ints:
         """Every row that the node could newly link to."""

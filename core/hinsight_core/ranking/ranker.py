@@ -106,27 +106,29 @@ class Ranking:
         rows, scores = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
         return best(rows, scores, selection.size)
 
+    @cached_property
+    def _candidates(self) -> Ranked:
+        rows = self.nominees(CANDIDATES)
+        return Ranked(rows, self.scores(rows))
+
+    @cached_property
+    def _reserve(self) -> Ranked:
+        rows = self.nominees(RESERVE)
+        rows = rows[~self.query.are_among(rows, self._candidates.rows)]
+        return Ranked(rows, _beneath(self._candidates.scores.min(initial=np.inf), self.scores(rows)))
+
     def _groups(self, selection: Selection) -> Iterator[Ranked]:
-        def eligible(rows: Ints, scores: Doubles) -> Ranked:
-            chosen = selection.places(rows)
-            return Ranked(rows[chosen], scores[chosen])
+        def eligible(group: Ranked) -> Ranked:
+            chosen = selection.places(group.rows)
+            return Ranked(group.rows[chosen], group.scores[chosen])
 
-        candidates = self.nominees(CANDIDATES)
-        scores = self.scores(candidates)
-        yield eligible(candidates, scores)
-
-        is_left = np.ones(self.query.row_count, np.bool_)
-        is_left[candidates] = is_left[self.query.links.targets] = False
-        reserve = self.nominees(RESERVE)
-        reserve = reserve[is_left[reserve]]
-        floor = scores.min(initial=np.inf)
-        scores = _beneath(floor, self.scores(reserve))
-        yield eligible(reserve, scores)
-
-        is_left[reserve] = False
-        rest = selection.eligible(self.query.row_count)
-        rest = rest[is_left[rest]]
-        yield Ranked(rest, _beneath(scores.min(initial=floor), self.scores(rest)))
+        yield eligible(self._candidates)
+        yield eligible(self._reserve)
+        earlier, rest = (self._candidates, self._reserve), selection.eligible(self.query.row_count)
+        rest = rest[
+            ~self.query.are_among(rest, np.concatenate([self.query.links.targets, *(each.rows for each in earlier)]))
+        ]
+        yield Ranked(rest, _beneath(min(each.scores.min(initial=np.inf) for each in earlier), self.scores(rest)))
 
 
 def _beneath(floor: float, scores: Doubles) -> Doubles:

@@ -17,6 +17,7 @@ from hinsight_core.ranking.query import Snapshot
 from hinsight_core.ranking.questions import Question, Replay
 from hinsight_core.ranking.ranker import Ranker
 from hinsight_core.ranking.scorer import Network, Scorer, score
+from hinsight_core.ranking.signals.walk_planning import hop_sizes
 from hinsight_core.ranking.split import Split
 from hinsight_core.selection import Selection, best
 
@@ -67,7 +68,7 @@ class Validation:
         """Fewer for a minor edge type, and for a large catalogue, all of which single methods read for each list."""
         whole, hop = self._split.whole, self._hop
         edges = whole.degrees(hop.number).sum()
-        share = min(2 * edges / max(sum(whole.degrees(number).sum() for number in whole.schema.hops), 1), 1)
+        share = min(2 * edges / max(hop_sizes(whole).sum(), 1), 1)
         affordable = _EVALUATED_ROOT_ROWS / max(len(whole.nodes[hop.target_type]), 1) ** 0.5
         wanted = _EVALUATED_PER_ROOT_EDGE * (edges * share) ** 0.5
         return max(int(min(wanted, affordable, _MOST_EVALUATED)), _FEWEST_EVALUATED)

@@ -15,7 +15,7 @@ from hinsight_core.graph.adjacency import Adjacency, walked
 from hinsight_core.intrinsics.borrowing import borrowed
 from hinsight_core.ranking.query import Query
 from hinsight_core.ranking.signals.protocol import Evidence, Feature, Inputs
-from hinsight_core.ranking.signals.walk_planning import main_hops
+from hinsight_core.ranking.signals.walk_planning import hop_sizes, main_hops
 
 _WEIGHT = -6.0
 _MOST_READ = 48  # Of the liked targets, and of the disliked.
@@ -38,10 +38,10 @@ class Dislikes:
     @classmethod
     def fit(cls, inputs: Inputs, earlier: Mapping[int, Self]) -> dict[int, Self]:
         """Fitted even where nobody has disliked anything yet, so that the first dislike counts at once."""
-        others, fitted = main_hops(inputs.graph, inputs.hops), {}
+        others, sizes, fitted = main_hops(inputs.graph, inputs.hops), hop_sizes(inputs.graph), {}
         for hop in inputs.hops:
             leaving = [each.number for each in others if each.source_type == hop.target_type]
-            leaving.sort(key=lambda number: -inputs.graph.degrees(number).sum())
+            leaving.sort(key=lambda number: -sizes[number])
             fitted[hop.number] = cls(np.array(leaving[:_MOST_HOPS], np.int32))
         return fitted
 

@@ -51,7 +51,7 @@ class Ballot(NamedTuple):
 
 
 class Evidence(NamedTuple):
-    """What a signal makes of one query."""
+    """What a signal makes of one query. Its functions may be called from another thread, so they keep no scratch."""
 
     # Fill in (features, rows), which starts as zeros. A row's features do not depend on the other rows.
     compute: Callable[[Ints, Floats], object]

@@ -3,15 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from hinsight_core.arrays import Doubles, Floats, Ints, Longs, stored
 from hinsight_core.compiled import kernel
+from hinsight_core.graph.lanes import offsets_of
 from hinsight_core.graph.timelines import Timelines
 from hinsight_core.graph.walking import Scratch, add_to_frontier, collect_frontier, scratch_for
 from hinsight_core.intrinsics.borrowing import borrowed
+from hinsight_core.ranking.candidates import Shares, look_up
 from hinsight_core.ranking.durations import in_words, recency
 from hinsight_core.ranking.history import events_before, first_from, past, timed_hops
 from hinsight_core.ranking.query import Query, Snapshot
@@ -22,9 +25,9 @@ WINDOWS = (6, 24, 100, 400, 1600)  # Events are counted over the log's span divi
 
 _OTHERS = "count", "first", "last", "eighth last", "since the node's last", "before the node's last"
 _PRIORS = (0.1, 0.3, 0.3, 0.1, 0.0)
-_SLOW, _FAST = 8, 64  # The lifetimes of a count are the time that the latest events cover, divided by these.
+_PARTS = 8, 64  # The lifetimes of a count are the time that the latest events cover, divided by these.
 _VOTES = 2.0
-_LISTED = 400
+_LISTED = 256
 _SEATS = 12
 _FEWEST_TO_TREND = 3
 _MOST_TASTED = 16
@@ -37,7 +40,7 @@ class Counts(NamedTuple):
     values: Doubles
 
 
-def decayed_counts(snapshot: Snapshot, hop: int, parts: int = _SLOW) -> Counts:
+def decayed_counts(snapshot: Snapshot, hop: int, parts: int = _PARTS[0]) -> Counts:
     def count() -> Counts:
         latest = snapshot.latest(hop)
         return Counts(*_decayed(latest.targets, latest.times, parts, *scratch_for(snapshot.most_rows)))
@@ -57,7 +60,7 @@ class Trending:
 
     @cached_property
     def features(self) -> list[Feature]:
-        features = []
+        features = [Feature(self.name, f"share 1/{parts}", 0.5) for parts in _PARTS]
         for hop in self.hops:
             counts = zip(WINDOWS, _PRIORS, strict=True)
             features += [
@@ -77,25 +80,37 @@ class Trending:
 
     def read(self, query: Query) -> Evidence:
         snapshot, hop = query.snapshot, query.hop
-        width = len(self.features) // len(self.hops)
+        width, shares = (
+            len(WINDOWS) + len(_OTHERS),
+            snapshot.kept((self.name, hop.number), lambda: _shares(snapshot, hop.number)),
+        )
         history = query.history(hop.number)
         last = int(history.last_times[0]) if len(history.rows) else snapshot.now
 
         def compute(rows: Ints, out: Floats) -> None:
+            look_up(*shares, rows, query.scratch.sums, out)
             for at, back in enumerate(self.hops):
                 _compute(
-                    snapshot.timelines, back, snapshot.until, snapshot.now, last, self.span, rows, out[at * width :]
+                    snapshot.timelines,
+                    back,
+                    snapshot.until,
+                    snapshot.now,
+                    last,
+                    self.span,
+                    rows,
+                    out[len(_PARTS) + at * width :],
                 )
 
         def nominate(_: int) -> Ballot:
-            return snapshot.kept(("trending", hop.number), lambda: _ballot(snapshot, hop.number))
+            seats = [shares.rows[start : min(start + _SEATS, end)] for start, end in pairwise(shares.starts.tolist())]
+            return Ballot(shares.rows, _VOTES * np.sqrt(shares.values), np.concatenate(seats))
 
         def describe(row: int) -> str | None:
             times = events_before(snapshot.timelines, hop.reverse, row, snapshot.until)[1]
             for window in (self.span // parts for parts in WINDOWS[2::-1]):
-                count = len(times) - first_from(times, snapshot.now - window)
+                count = len(times) - int(times.searchsorted(snapshot.now - window))
                 is_rising = count * self.span > 2 * len(times) * window
-                if count >= _FEWEST_TO_TREND and is_rising and row in nominate(0).rows:
+                if count >= _FEWEST_TO_TREND and is_rising and row in shares.rows:
                     return f"Trending: chosen {count:,} times in the last {in_words(window, rounding_up=True)}"
             return None
 
@@ -103,14 +118,11 @@ class Trending:
         return Evidence(compute, nominate, tastes, describe=describe)
 
 
-def _ballot(snapshot: Snapshot, hop: int) -> Ballot:
-    tops = [best(*decayed_counts(snapshot, hop, parts), _LISTED) for parts in (_SLOW, _FAST)]
-    votes = [_VOTES * np.sqrt(top.scores / top.scores.max(initial=1e-300)) for top in tops]
-    return Ballot(
-        np.concatenate([top.rows for top in tops]),
-        np.concatenate(votes, dtype=np.float32),
-        np.concatenate([top.rows[:_SEATS] for top in tops]),
-    )
+def _shares(snapshot: Snapshot, hop: int) -> Shares:
+    """The most chosen targets for each lifetime, the most first."""
+    tops = [best(*decayed_counts(snapshot, hop, parts), _LISTED) for parts in _PARTS]
+    values = np.concatenate([top.scores / top.scores.max(initial=1e-300) for top in tops], dtype=np.float32)
+    return Shares(offsets_of([len(top.rows) for top in tops]), np.concatenate([top.rows for top in tops]), values)
 
 
 @kernel

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hinsight_core.arrays import stored
+from hinsight_core.arrays import Longs, stored
 from hinsight_core.graph.enumeration import metapaths_between
 from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.metapath import MetaPath
@@ -16,8 +16,8 @@ from hinsight_core.ranking.candidates import CANDIDATES
 MOST_HOPS = 3
 MOST_PULLED_EDGES = 32
 _MOST_METAPATHS = 20
-_MOST_CONSIDERED = 200
-_MOST_MAIN_HOPS = 64
+_FEWEST_CONSIDERED, _MOST_CONSIDERED = 24, 200
+_MOST_MAIN_HOPS = 48
 _FEWEST_EDGES = 1000  # That a hop may follow.
 _MOST_EDGES = 6000
 _TARGETS_PER_EDGE = 16  # A larger catalogue has a longer tail, which only walks reach.
@@ -43,13 +43,17 @@ class _Fans(NamedTuple):
     biased: float
 
 
+def hop_sizes(graph: Graph) -> Longs:
+    """By number: the edges that can be walked along each hop of a built graph."""
+    return np.diff(graph.adjacency.starts[graph.adjacency.first_row])[::2]
+
+
 def main_hops(graph: Graph, ranked: Sequence[Hop]) -> list[Hop]:
-    """The hops that rankers read: those of the `ranked` edge type, and the largest others that have edges."""
-    sizes = {number: graph.degrees(number).sum() for number in graph.schema.hops}
-    hops = [hop for hop in graph.schema.hops.values() if sizes[hop.number]]
-    hops.sort(key=lambda hop: (hop.edge_type != ranked[0].edge_type, -sizes[hop.number], min(hop.number, hop.reverse)))
-    chosen = {number for hop in hops[:_MOST_MAIN_HOPS] for number in (hop.number, hop.reverse)}
-    return [graph.schema.hops[number] for number in sorted(chosen)]
+    """The hops that rankers read: the `ranked` ones and the largest others, if they have edges."""
+    sizes, hops = hop_sizes(graph), graph.schema.hops
+    largest = np.argsort(-sizes, kind="stable")[:_MOST_MAIN_HOPS].tolist()
+    numbers = [number for number in (*largest, *(hop.number for hop in ranked)) if sizes[number]]
+    return [hops[number] for number in sorted({*numbers, *(hops[number].reverse for number in numbers)})]
 
 
 class Planner:
@@ -81,7 +85,8 @@ class Planner:
     def _candidates(self, hops: list[Hop], ranked: Hop) -> list[MetaPath]:
         """Shorter meta-paths go first, and then those whose rarest hop has the most edges."""
         lengths = range(1, MOST_HOPS + 1)
-        found = metapaths_between(hops, ranked.source_type, ranked.target_type, lengths, _MOST_CONSIDERED)
+        limit = int(min(max(self._edges.get(ranked.number, 0), _FEWEST_CONSIDERED), _MOST_CONSIDERED))
+        found = metapaths_between(hops, ranked.source_type, ranked.target_type, lengths, limit)
         found = [each for each in found if each.hops != (ranked,) and not self._idles(each)]
         return sorted(found, key=lambda each: (len(each), -min(self._edges[number] for number in each.numbers)))
 

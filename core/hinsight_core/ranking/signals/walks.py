@@ -81,7 +81,7 @@ class Walks:
         return fitted
 
     def read(self, query: Query) -> Evidence:
-        (plan, pushed), adjacency, zeros = self._plan, query.graph.adjacency, query.scratch.sums
+        (plan, pushed), adjacency = self._plan, query.graph.adjacency
         # The ranked hop's links come first, as they are also the rows that are taken.
         given = np.array([(query.hop.number, 0, len(query.links.targets))], np.int64), query.links.targets
         if query.other_links:
@@ -91,6 +91,7 @@ class Walks:
         starts, rows, values = _walk(adjacency, plan, query.row, query.itself, *given, *query.scratch)
 
         def compute(wanted: Ints, out: Floats) -> None:
+            zeros = query.scratch.sums
             look_up(starts[: pushed + 1], rows, values, wanted, zeros, out)
             if pushed < len(plan):
                 _pull(adjacency, plan, pushed, starts, rows, values, wanted, zeros, out)

@@ -33,7 +33,7 @@ def endless(steps):
 
 @pytest.mark.parametrize(("seconds", "is_on_loop"), [(0, True), (0.01, False)])
 def test_only_quick_steps_run_on_the_event_loop(monkeypatch, seconds, is_on_loop):
-    monkeypatch.setattr(scheduling, "time", SimpleNamespace(perf_counter=lambda: 0, monotonic=lambda: 0))
+    monkeypatch.setattr(scheduling, "_SLICE_SECONDS", 60)
     thread = asyncio.run(scheduler().run(caller(), one_step(seconds, threading.current_thread)))
     assert (thread is threading.current_thread()) == is_on_loop
 

@@ -1,7 +1,8 @@
 """Where and when a query's steps run.
 
-Quick steps run on the event loop, since a thread would cost as much again. The rest runs in threads, a slice at a time.
-Between slices a query gives way to others of its graph, and ends if its time is up or its caller has gone.
+Quick steps run on the event loop, since threads would spend as long again contending for the interpreter. The rest runs
+in threads, a slice at a time. Between slices a query gives way to others of its graph, and ends if its time is up
+or its caller has gone.
 """
 
 import asyncio
@@ -20,7 +21,7 @@ from hinsight_core.errors import TooLarge, Unavailable
 
 Result = TypeVar("Result")
 
-_QUICK_SECONDS = 0.002
+_QUICK_SECONDS = 0.005
 _SLICE_SECONDS = 0.02
 _LONG_SECONDS = 0.25
 _CHECK_SECONDS = 0.25
@@ -36,8 +37,9 @@ class _Run:
         self.result: Any = None
 
     def advance(self, seconds: float) -> None:
-        """Take one step, and those after it that fit in `seconds`."""
-        end = time.perf_counter() + seconds
+        """Take one step, and those after it that are estimated to fit in `seconds`."""
+        # The clock also counts waiting for the processor, so it only guards against estimates that are far too low.
+        end = time.perf_counter() + _SLICE_SECONDS
         try:
             while True:
                 step, rest = self.next = next(self.work)
@@ -47,7 +49,8 @@ class _Run:
                         f"This query would take about {step + rest:.2g} s, which is over its budget. Ask about fewer "
                         "nodes at once, or choose a cheaper measure or a shorter meta-path."
                     )
-                if time.perf_counter() + step > end:
+                seconds -= step
+                if seconds < 0 or time.perf_counter() > end:
                     return
         except StopIteration as stop:
             self.is_done, self.result = True, stop.value

@@ -66,7 +66,7 @@ class Condition(NamedTuple):
         if self.comparison in ("=", "!="):
             return np.asarray(compare(values, column.code(self.value)) & (values >= 0))
         by_code = pc.call_function(arrow_name, [column.labels.to_arrow(), self.value]).to_numpy(zero_copy_only=False)
-        return np.append(by_code, False)[values]
+        return np.append(by_code, False)[column.codes[among]]
 
     def _number(self, kind: str) -> float:
         try:

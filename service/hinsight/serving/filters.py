@@ -15,6 +15,7 @@ from hinsight_core.graph.nodes import Node
 from hinsight_core.graph.schema import Hop
 from hinsight_core.selection import Selection, common, rows_where, union
 
+_FEW_NODES = 20
 LOOK_UP_SECONDS = 1e-5
 SCAN_SECONDS = 3e-9  # For each row of a column.
 SORT_SECONDS = 2e-8  # For each row of a set.
@@ -42,7 +43,8 @@ class Filters:
         return nodes
 
     def rows(self, references: Sequence[str], node_type: str) -> Work[Ints]:
-        yield Cost(LOOK_UP_SECONDS * len(references))
+        if len(references) > _FEW_NODES:
+            yield Cost(LOOK_UP_SECONDS * len(references))
         return np.array(sorted({node.row for node in self.known(references) if node.type == node_type}), np.int32)
 
     def matching(self, wanted: AnyFilter, node_type: str, hop: Hop | None) -> Work[Selection]:

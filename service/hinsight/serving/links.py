@@ -140,7 +140,7 @@ class _Ranking:
 
     def explain(self, rows: Ints, scores: Sequence[float]) -> Work[list[Explanation]]:
         """Explain `rows`, whose `scores` may have been boosted."""
-        found = {}
+        found: dict[int, tuple[float, Reason]] = {}
         for start in range(0, len(rows), _EXPLAINED_AT_ONCE):
             some = np.sort(rows[start : start + _EXPLAINED_AT_ONCE])
             part = Selection(len(some), allowed=some)

@@ -19,7 +19,7 @@ from hinsight.serving.questions import (
 from hinsight.serving.replies import Explanation, ListAnswer, ListsAnswer, Result
 from hinsight.serving.rules import Arranged, Rules, Scorer
 from hinsight.serving.work import Cost, Work, answer_each
-from hinsight_core.arrays import Ints
+from hinsight_core.arrays import NO_ROWS, Ints
 from hinsight_core.graph.metapath import MetaPath
 from hinsight_core.graph.nodes import Node
 from hinsight_core.graph.schema import Hop
@@ -103,15 +103,15 @@ class Lists:
 
     def prepare(self, node_type: str, hop: Hop | None) -> Work[tuple[Selection, Rules | None]]:
         """Work out what all of the request's lists of `node_type` have in common."""
-        question, rules = self.question, None
-        _, banned, allowed = yield from self.filters.matching(question, node_type, hop)
-        left_out = [banned, unlisted_rows(self.view, node_type)]
-        if question.exclude:
-            left_out.append((yield from self.filters.rows(question.exclude, node_type)))
+        question, filters, rules = self.question, self.filters, None
+        _, banned, allowed = yield from filters.matching(question, node_type, hop)
+        excluded = (yield from filters.rows(question.exclude, node_type)) if question.exclude else NO_ROWS
+        if len(unlisted := unlisted_rows(self.view, node_type)) or len(banned):
+            yield Cost(SORT_SECONDS * (len(unlisted) + len(banned)))
+            excluded = union(excluded, unlisted, banned)
         if question.max_per or question.boosts or question.promote:
-            rules = yield from Rules.prepare(question, self.filters, node_type, hop)
-        shared = Selection(self.offset + question.k, union(*left_out), allowed), rules
-        self._shared[node_type, hop] = shared
+            rules = yield from Rules.prepare(question, filters, node_type, hop)
+        shared = self._shared[node_type, hop] = Selection(self.offset + question.k, excluded, allowed), rules
         return shared
 
     def _never_for(self, node: Node, plan: Plan) -> list[Ints]:

@@ -22,7 +22,7 @@ from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.schema import Hop
 from hinsight_core.selection import Ranked, Selection, best, rows_where, union
 
-_FIRST_FETCHED, _MOST_FETCHED = 32, 2048
+_FIRST_FETCHED, _MOST_FETCHED = 16, 2048
 _ADMISSION = Cost(2e-5)
 
 

@@ -58,5 +58,5 @@ def test_a_model_reports_its_evaluation(shop):
     assert len(by_hop) == 5
     methods = by_hop["user", "bought"]["methods"]
     assert set(methods) == {"ranker", "hin2vec", "prep", "popularity"}
-    assert set(methods["ranker"]) == {"ndcg10", "recall10", "recall100", "map", "coverage"}
+    assert set(methods["ranker"]) == {"ndcg10", "ndcg10_interval", "recall10", "recall100", "map", "coverage"}
     assert methods["ranker"]["ndcg10"] > methods["popularity"]["ndcg10"]

@@ -45,9 +45,10 @@ class Problem(BaseModel, extra="allow"):
     line: int | None = Field(None, description="The line of an upload that is at fault.")
 
 
+_OF_CONNECTIONS = [(408, "The body stalled. Nothing was stored."), (431, "The headers are over 256 KiB.")]
 DOCUMENTED: dict[int | str, dict[str, Any]] = {
     status: {"description": meaning, "content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}}
-    for status, meaning in _STATUSES.values()
+    for status, meaning in sorted([*_STATUSES.values(), *_OF_CONNECTIONS])
 }
 DOCUMENTED[400] = {"description": "Not valid HTTP, or a URL of over 64 KiB; use POST.", "content": {"text/plain": {}}}
 

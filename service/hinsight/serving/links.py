@@ -1,7 +1,7 @@
 """Answers from the link rankers."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
 import numpy as np
@@ -22,7 +22,7 @@ from hinsight_core.graph.schema import Hop
 from hinsight_core.model.lineage import remembered_hops
 from hinsight_core.model.view import View
 from hinsight_core.ranking.config import Method
-from hinsight_core.ranking.queries import Reason, Subject
+from hinsight_core.ranking.queries import RankedLinks, Reason, Subject
 from hinsight_core.selection import Ranked, Selection, union
 
 _EXPLAINED_AT_ONCE = 50
@@ -127,6 +127,10 @@ def choose_hop(
 
 
 class _Ranking:
+    """One list's ranker. It is made on first use, as a batch is costed before any of it is ranked."""
+
+    _ranker: Callable[[Selection, bool], RankedLinks] | None = None
+
     def __init__(self, view: View, hop: Hop, subject: Subject, method: Method) -> None:
         self.graph, self.queries = view.graph, view.links
         self.hop, self.subject, self.method = hop, subject, method
@@ -135,8 +139,12 @@ class _Ranking:
         return self.queries.cost(self.hop, self.subject, selection, self.method, explain)
 
     def rank(self, selection: Selection) -> Ranked:
-        ranked = self.queries.rank(self.hop, self.subject, selection, self.method, False)
-        return Ranked(ranked.rows, ranked.scores)
+        rows, scores, _ = self._ranked(selection, False)
+        return Ranked(rows, scores)
+
+    def _ranked(self, selection: Selection, explain: bool) -> RankedLinks:
+        self._ranker = self._ranker or self.queries.ranker(self.hop, self.subject, self.method)
+        return self._ranker(selection, explain)
 
     def explain(self, rows: Ints, scores: Sequence[float]) -> Work[list[Explanation]]:
         """Explain `rows`, whose `scores` may have been boosted."""
@@ -145,7 +153,7 @@ class _Ranking:
             some = np.sort(rows[start : start + _EXPLAINED_AT_ONCE])
             part = Selection(len(some), allowed=some)
             yield Cost(self.cost(part, explain=True))
-            ranked = self.queries.rank(self.hop, self.subject, part, self.method, True)
+            ranked = self._ranked(part, True)
             found |= zip(
                 ranked.rows.tolist(), zip(ranked.scores.tolist(), ranked.reasons or [], strict=True), strict=True
             )

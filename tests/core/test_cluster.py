@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from distributed import Client
 
+import hinsight
 from hinsight.cluster import check_cluster, open_cluster
 from hinsight.settings import Settings
 from hinsight_core import cluster as clustering
@@ -89,6 +90,33 @@ def test_a_cluster_trains_the_model_that_one_thread_does_and_keeps_nothing(clien
     services.eventually(lambda: holdings(client) == 0)
 
 
+def finished_tasks(client):
+    return client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks)
+
+
+def test_fit_takes_a_client(client):
+    before, edges = finished_tasks(client), services.edge_csv(planted_edges())
+    here, there = (hinsight.fit(edges, mutual="*", links=None, threads=1, client=each) for each in (None, client))
+    assert there.neighbors("item:1") == here.neighbors("item:1")
+    assert finished_tasks(client) > before
+
+
+def test_a_service_trains_on_the_cluster_and_serves_on_without_it(postgres_url):
+    with (
+        dask_cluster(1) as cluster,
+        services.service(database_url=services.new_database(postgres_url), dask_scheduler=cluster.address) as url,
+    ):
+        api = services.GraphApi(url)
+        api.upload(planted_edges())
+        live = api.train()
+        slow = {"start": "random", "walks_per_node": 10_000, "walk_length": 5000}
+        queued = api.post("/models", 202, hin2vec=slow, prep=None, links=None)
+        services.eventually(lambda: (api.get(f"/models/{queued['id']}")["progress"] or {}).get("loss"))
+        cluster.close()
+        assert f"scheduler at {cluster.address}" in api.wait(queued)["error"]
+        assert api.get("/vectors", node="item:1")["model"] == live["id"]
+
+
 def test_stages_run_side_by_side(client, tmp_path):
     results = finish(run([Stage(name, meet, (tmp_path,), 1) for name in "ab"], 0, Cluster(client)))
     assert len(set(results.values()) - {os.getpid()}) == 2
@@ -139,7 +167,7 @@ def test_a_lost_worker_costs_only_its_running_stage(cluster, client, tmp_path):
     cluster.add_worker()
 
 
-def test_a_cluster_that_cannot_train_says_why(monkeypatch, tmp_path):
+def test_a_cluster_that_cannot_train_says_why(monkeypatch):
     with dask_cluster(0) as cluster, Client(cluster.address, timeout=120, set_as_default=False) as client:
         with monkeypatch.context() as patch, pytest.raises(TrainingFailed, match="has had no worker"):
             patch.setattr(clustering, "WAIT_SECONDS", 1)
@@ -147,14 +175,6 @@ def test_a_cluster_that_cannot_train_says_why(monkeypatch, tmp_path):
         cluster.add_worker(memory="2GB")
         with pytest.raises(TrainingFailed, match=r"'a' needs about 3\.00 GB"):
             finish(run([Stage("a", fail, (), 1, 3 * 10**9)], 0, Cluster(client)))
-
-        def kill_scheduler(step):
-            if step.stage == "endless":
-                monkeypatch.setattr(clustering, "WAIT_SECONDS", 1)
-                cluster.scheduler.kill()
-
-        with pytest.raises(TrainingFailed, match="stopped answering"):
-            finish(run([Stage("a", endless, (tmp_path / "stopped",), 1)], 0, Cluster(client)), kill_scheduler)
 
 
 def test_a_scheduler_that_is_away_is_named(monkeypatch):

@@ -7,7 +7,6 @@ from typing import IO, Any, BinaryIO, Unpack, cast, get_origin
 import httpx
 import pyarrow as pa
 from pydantic import BaseModel
-from pydantic_core import to_jsonable_python
 from threadpoolctl import threadpool_limits
 
 from hinsight.client.bodies import OnBytes
@@ -75,7 +74,8 @@ class LocalGraph(Uploads):
         with client_errors():
             request = checked(TrainingRequest, options)
             model, evaluation = shown(_train(self.build(), request, client), progress)
-        return LocalModel(model, request.model_dump(mode="json"), to_jsonable_python(evaluation))
+        scores = [hop.model_dump(mode="json", exclude={"sample", "ndcg10_each"}) for hop in evaluation or ()]
+        return LocalModel(model, request.model_dump(mode="json"), None if evaluation is None else scores)
 
     def evaluate_links(
         self, edge_type: str, *, k: int = 100, progress: bool | OnProgress = True, **options: Unpack[TrainingOptions]

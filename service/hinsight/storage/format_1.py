@@ -44,7 +44,7 @@ _FEATURES = (
 )
 _CONTEXTS = ("popularity/links", "popularity/is visitor", "ease/peak", "als/square")
 # What HIN2Vec did before these were options.
-_FIXED_OPTIONS = {"negative_power": 0.75, "regularization": 0, "popularity": 0, "path_shares": (1,), "half_life": None}
+_FIXED_OPTIONS = {"negative_power": 0.75, "regularization": 0, "popularity": 0, "path_shares": (1,)}
 
 
 def convert(outline: Any, arrays: Sequence[NDArray[Any]]) -> Model:

@@ -8,7 +8,7 @@ from scipy.sparse import random_array
 from hinsight_core.arrays import NO_ROWS, pack, unpack
 from hinsight_core.content.features import Features, descriptive_hops, fit_features, has_content
 from hinsight_core.content.mapping import fit_content_map
-from hinsight_core.content.postings import Postings, search
+from hinsight_core.content.newcomers import Postings, search
 from hinsight_core.content.regression import REGULARIZATION, fit_regression
 from hinsight_core.content.words import MOST_WORDS, hash_words
 from hinsight_core.graph.walking import scratch_for

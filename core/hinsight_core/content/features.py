@@ -10,6 +10,7 @@ import numpy as np
 
 from hinsight_core.arrays import NO_ROWS, Floats, Ints, Longs, stored
 from hinsight_core.compiled import inlined, kernel
+from hinsight_core.content.regression import Regression, predict
 from hinsight_core.content.vocabulary import (
     MOST_COMPONENTS,
     MOST_TERMS,
@@ -71,6 +72,10 @@ class Features:
             return Reader(_NO_CONTENT, _NONE_DESCRIBED, self.hops, self.hop_starts, self.idf)
         described = self.vocabulary.described(graph.nodes[self.node_type])
         return Reader(self.vocabulary.built, described, self.hops, self.hop_starts, self.idf)
+
+    def predicted(self, graph: Graph, regression: Regression, rows: Ints) -> Floats:
+        """(rows, outputs): zeros for a node with no feature that `regression` knows."""
+        return _predicted(self.reader(graph), graph.adjacency, regression, rows)
 
     def matrix(self, graph: Graph, rows: Ints) -> "csr_array":
         """(rows, features)"""
@@ -154,3 +159,15 @@ def _fill(reader: Reader, adjacency: Adjacency, rows: Ints, starts: Longs, colum
         starts[at + 1] = starts[at] + count
         for entry in range(count if len(columns) else 0):
             columns[starts[at] + entry], entries[starts[at] + entry] = features[entry], values[entry]
+
+
+@kernel
+def _predicted(reader: Reader, adjacency: Adjacency, regression: Regression, rows: Ints) -> Floats:
+    reader, adjacency, regression = borrowed(reader), borrowed(adjacency), borrowed(regression)
+    features, values = np.empty(MOST_FEATURES, np.int32), np.empty(MOST_FEATURES, np.float32)
+    vectors = np.empty((len(rows), len(regression.mean)), np.float32)
+    for at in range(len(rows)):
+        count = read_features(reader, adjacency, rows[at], features, values)
+        if not predict(regression, features, values, count, vectors[at]):
+            vectors[at] = 0
+    return vectors

@@ -5,12 +5,12 @@ It needs no link to the target, so it is what ranks a new item.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import ClassVar, NamedTuple, Self, cast
 
 import numpy as np
 
-from hinsight_core.arrays import NO_ROWS, Bools, Doubles, Floats, Ints, stored
+from hinsight_core.arrays import NO_ROWS, Doubles, Floats, Ints, stored
 from hinsight_core.compiled import inlined, kernel
 from hinsight_core.content.features import (
     MOST_FEATURES,
@@ -20,9 +20,8 @@ from hinsight_core.content.features import (
     fit_features,
     read_features,
 )
-from hinsight_core.content.postings import Postings, search
+from hinsight_core.content.newcomers import Newcomers, most_alike, search
 from hinsight_core.content.regression import Regression, examples_among, fit_regression, predict
-from hinsight_core.content.vocabulary import Described
 from hinsight_core.graph.adjacency import Adjacency
 from hinsight_core.graph.walking import Scratch, add_to_frontier, scratch_for
 from hinsight_core.intrinsics.borrowing import borrowed
@@ -32,7 +31,7 @@ from hinsight_core.ranking.signals.als import Als
 from hinsight_core.ranking.signals.protocol import Ballot, Evidence, Feature, Inputs
 
 _MOST_PROFILED = 8192  # Features of the query node's links. Past this, an even spread of the links stands for all.
-_SEATS = 24
+_SEATS = 12  # For each of the two ways to find newcomers.
 _VOTES = np.float32(0.5)
 _PRIOR_SUM = 0.3  # About one target's value of a term.
 
@@ -54,14 +53,13 @@ class Profile(NamedTuple):
     links: int
 
 
-@stored("signal.content", "encoder regression totals was_linked unlinked")
+@stored("signal.content", "encoder regression totals newcomers")
 @dataclass(frozen=True)
 class Content:
     encoder: Features
     regression: Regression  # To a target's ALS factors, and last the logarithm of its number of links.
     totals: Totals
-    was_linked: Bools  # (targets + 1,): the last stands for every target that is added later.
-    unlinked: Postings  # Of the targets that had no link.
+    newcomers: Newcomers
 
     name: ClassVar = "content"
     labels: ClassVar = {name: "Described like their choices", "content popularity": "Described like popular ones"}
@@ -90,11 +88,7 @@ class Content:
             if regression := fit_regression(encoder.matrix(graph, rows), wanted, is_tested=hop.number not in earlier):
                 totals = _totals(encoder.reader(graph), graph.adjacency, linked, degrees, encoder.size)
                 fitted[hop.number] = cls(
-                    encoder,
-                    regression,
-                    totals,
-                    np.append(degrees > 0, False),
-                    Postings.of(encoder.built(unlinked), unlinked),
+                    encoder, regression, totals, Newcomers.fit(graph, encoder, regression, unlinked)
                 )
         return fitted
 
@@ -105,28 +99,17 @@ class Content:
         taste = cast(Floats, query.evidence[Als.name].vector)
 
         def nominate(size: int) -> Ballot:
-            indexes = self.unlinked, self._postings_of(reader.described)
-            if not any(len(each.terms) for each in indexes):
+            newcomers = self.newcomers.present(query.graph, self.encoder, self.regression)
+            if not len(newcomers.rows) + sum(len(each.terms) for each in newcomers.indexes):
                 return Ballot(NO_ROWS, profile.sums[:0])
             weights = _search_weights(profile, self.totals, reader.idf)
-            rows, votes = search(indexes, profile.features, weights, size // 2, scratch)
-            return Ballot(rows, _VOTES * votes, rows[:_SEATS])
+            by_terms = search(newcomers.indexes, profile.features, weights, size // 4, scratch)
+            by_taste = most_alike(newcomers.rows, newcomers.factors, taste, size // 4)
+            rows, votes = map(np.concatenate, zip(by_terms, by_taste, strict=True))
+            return Ballot(rows, _VOTES * votes, np.concatenate([by_terms[0][:_SEATS], by_taste[0][:_SEATS]]))
 
         compute = partial(_compute, reader, adjacency, self.regression, self.totals, profile, taste, scratch.sums)
         return Evidence(compute, nominate, support=partial(_support, reader, adjacency, self.totals, scratch.sums))
-
-    def _postings_of(self, described: Described) -> Postings:
-        """Of the nodes that were described after training, and had no link then."""
-        earlier, postings = self._latest[0]
-        if earlier is not described:
-            is_new = ~self.was_linked.take(described.rows, mode="clip")
-            postings = Postings.of(described.content.take(np.flatnonzero(is_new)), described.rows[is_new])
-            self._latest[0] = described, postings
-        return postings
-
-    @cached_property
-    def _latest(self) -> list[tuple[Described | None, Postings]]:
-        return [(None, self.unlinked)]
 
 
 @inlined

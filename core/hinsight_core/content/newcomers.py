@@ -16,8 +16,8 @@ from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.walking import Scratch, add_to_frontier, collect_frontier
 
 _MOST_SCANNED = 2048  # By their factors. Any other is found by its terms.
-_MOST_TERMS = 32  # Of one search: those that weigh most.
-_MOST_ROWS = 128  # Of one term: the last, which among added nodes are the newest.
+_MOST_TERMS = 128  # Of one search: those that weigh most.
+_MOST_ROWS = 64  # Of one term: the last, which among added nodes are the newest.
 
 
 @stored("content.postings", "terms rows weights")
@@ -40,6 +40,7 @@ class Present(NamedTuple):
     """The newcomers in one view."""
 
     indexes: tuple[Postings, Postings]  # Of those that were described before training, and after.
+    is_indexed: Bools  # (features,): whether either index has it.
     rows: Ints
     factors: Floats  # (rows, d)
 
@@ -76,13 +77,18 @@ class Newcomers:
             rows = rows[np.sort(np.unique(rows, return_index=True)[1])][:_MOST_SCANNED]
             factors = encoder.predicted(graph, regression, rows)[:, :-1]
             is_known = factors.any(axis=1)
-            present = Present((self.postings, postings), rows[is_known], np.ascontiguousarray(factors[is_known]))
+            is_indexed = np.zeros(encoder.size, np.bool_)
+            is_indexed[self.postings.terms] = is_indexed[postings.terms] = True
+            present = Present(
+                (self.postings, postings), is_indexed, rows[is_known], np.ascontiguousarray(factors[is_known])
+            )
             self._latest[0] = sources, len(nodes), present
         return present
 
     @cached_property
     def _latest(self) -> list[tuple[tuple[object, ...], int, Present]]:
-        return [((None,), -1, Present((self.postings, self.postings), NO_ROWS, np.empty((0, 0), np.float32)))]
+        nothing = np.empty(0, np.bool_), NO_ROWS, np.empty((0, 0), np.float32)
+        return [((None,), -1, Present((self.postings, self.postings), *nothing))]
 
 
 @kernel

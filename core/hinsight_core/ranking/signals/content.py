@@ -10,7 +10,7 @@ from typing import ClassVar, NamedTuple, Self, cast
 
 import numpy as np
 
-from hinsight_core.arrays import NO_ROWS, Doubles, Floats, Ints, stored
+from hinsight_core.arrays import NO_ROWS, Bools, Doubles, Floats, Ints, stored
 from hinsight_core.compiled import inlined, kernel
 from hinsight_core.content.features import (
     MOST_FEATURES,
@@ -31,7 +31,7 @@ from hinsight_core.ranking.signals.als import Als
 from hinsight_core.ranking.signals.protocol import Ballot, Evidence, Feature, Inputs
 
 _MOST_PROFILED = 8192  # Features of the query node's links. Past this, an even spread of the links stands for all.
-_SEATS = 12  # For each of the two ways to find newcomers.
+_SEATS = 16  # For each of the two ways to find newcomers.
 _VOTES = np.float32(0.5)
 _PRIOR_SUM = 0.3  # About one target's value of a term.
 
@@ -62,14 +62,14 @@ class Content:
     newcomers: Newcomers
 
     name: ClassVar = "content"
-    labels: ClassVar = {name: "Described like their choices", "content popularity": "Described like popular ones"}
+    labels: ClassVar = {name: "Described like their choices"}
     features: ClassVar = (
         Feature(name, "taste", 0.5),
         Feature(name, "taste cosine", 0.5),
         Feature(name, "overlap", 1.0),
         Feature(name, "share", 1.0),
-        Feature("content popularity", "predicted", 0.2),
-        Feature("content popularity", "mean"),
+        Feature(name, "predicted links", 0.2, is_general=True),
+        Feature(name, "mean links", is_general=True),
     )
     contexts: ClassVar = ()
 
@@ -94,22 +94,28 @@ class Content:
 
     def read(self, query: Query) -> Evidence:
         reader = query.snapshot.kept((self.name, query.hop.number), partial(self.encoder.reader, query.graph))
-        adjacency, scratch = query.graph.adjacency, scratch_for(max(self.encoder.size, query.row_count))
-        profile = Profile(*_profile(reader, adjacency, query.read, query.stride, scratch), len(query.links.targets))
+        adjacency, room = query.graph.adjacency, max(self.encoder.size, query.row_count)
+        sums = _profile(reader, adjacency, query.read, query.stride, scratch_for(room))
+        profile = Profile(*sums, len(query.links.targets))
         taste = cast(Floats, query.evidence[Als.name].vector)
 
         def nominate(size: int) -> Ballot:
             newcomers = self.newcomers.present(query.graph, self.encoder, self.regression)
             if not len(newcomers.rows) + sum(len(each.terms) for each in newcomers.indexes):
                 return Ballot(NO_ROWS, profile.sums[:0])
-            weights = _search_weights(profile, self.totals, reader.idf)
-            by_terms = search(newcomers.indexes, profile.features, weights, size // 4, scratch)
+            weights = _search_weights(profile, self.totals, reader.idf, newcomers.is_indexed)
+            by_terms = search(newcomers.indexes, profile.features, weights, size // 4, scratch_for(room))
             by_taste = most_alike(newcomers.rows, newcomers.factors, taste, size // 4)
             rows, votes = map(np.concatenate, zip(by_terms, by_taste, strict=True))
             return Ballot(rows, _VOTES * votes, np.concatenate([by_terms[0][:_SEATS], by_taste[0][:_SEATS]]))
 
-        compute = partial(_compute, reader, adjacency, self.regression, self.totals, profile, taste, scratch.sums)
-        return Evidence(compute, nominate, support=partial(_support, reader, adjacency, self.totals, scratch.sums))
+        def compute(rows: Ints, out: Floats) -> None:
+            _compute(reader, adjacency, self.regression, self.totals, profile, taste, scratch_for(room).sums, rows, out)
+
+        def support(links: Ints, rows: Ints) -> Floats:
+            return _support(reader, adjacency, self.totals, scratch_for(room).sums, links, rows)
+
+        return Evidence(compute, nominate, support=support)
 
 
 @inlined
@@ -151,10 +157,10 @@ def _profile(reader: Reader, adjacency: Adjacency, links: Ints, stride: int, scr
 
 
 @kernel
-def _search_weights(profile: Profile, totals: Totals, idf: Floats) -> Floats:
+def _search_weights(profile: Profile, totals: Totals, idf: Floats, is_indexed: Bools) -> Floats:
     weights = np.zeros(len(profile.features), np.float32)
     for at, feature in enumerate(profile.features):
-        if feature < len(idf):
+        if is_indexed[feature]:
             weights[at] = idf[feature] * profile.sums[at] / (totals.squares[feature] + 1)
     return weights
 

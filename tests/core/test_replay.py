@@ -31,7 +31,7 @@ def event(user, item, time, kind="bought"):
 
 
 def shop_events():
-    """A visit is for the week's hit, the sequel of the last book, or something that was just viewed.
+    """A visit is for the week's hit, a book (mostly the last one's sequel), or something that was just viewed.
 
     Each user also buys its own staple every three weeks.
     """
@@ -42,7 +42,7 @@ def shop_events():
         for time in np.sort(rng.integers(DAY, END, size=24)):
             motive = rng.random()
             if motive < 0.5:
-                item = book = (book + 1) % 200
+                item = book = (book + 1) % 200 if motive < 0.38 else rng.integers(200)
             elif motive < 0.75:
                 item = 200 + 3 * (time // (7 * DAY)) + rng.integers(3)
             else:
@@ -68,13 +68,14 @@ def test_the_evaluation_is_on_the_latest_events_beside_trending_and_habits():
 
 def test_a_history_is_read_in_its_order():
     asker = Asker(shop().model)
-    for pairs in ([(book, book + 90) for book in range(20)], [(book + 90, book) for book in range(20)]):
-        lists = [asker.top(history=[f"item:{book}" for book in pair], k=ITEMS) for pair in pairs]
-        places = np.array(
-            [[own.index(f"item:{book + 1}") for book in pair] for own, pair in zip(lists, pairs, strict=True)]
-        )
-        assert np.mean(places[:, 1] < places[:, 0]) >= 0.85
-        assert np.median(places[:, 1]) < 2
+
+    def lead_of_sequel(books, history):
+        rows, scores, _ = asker.rank(history=[f"item:{book}" for book in history], k=ITEMS)
+        by_item = dict(zip(asker.names(rows), scores, strict=True))
+        return by_item[f"item:{books[0] + 1}"] - by_item[f"item:{books[1] + 1}"]
+
+    pairs = [(book, book + 90) for book in range(20)]
+    assert all(lead_of_sequel(pair, pair[::-1]) > lead_of_sequel(pair, pair) + 0.2 for pair in pairs)
 
 
 def test_a_basket_is_the_latest_part_of_a_history():

@@ -52,6 +52,11 @@ def connection_string(url: str) -> str:
     return make_conninfo(**{**_DEFAULTS, **conninfo_to_dict(url), "client_encoding": "UTF8"})
 
 
+def _to_json(value: object) -> bytes:
+    """Postgres refuses the standard library's NaN, and in a SQL_ASCII database its escapes."""
+    return orjson.dumps(value)
+
+
 def _watched(
     connection: psycopg.BaseConnection[Any],
     exchange: Exchange[Result],
@@ -106,8 +111,7 @@ class Connector:
             raise
         connection.is_working = partial(self._is_working, pid, server)
         connection.autocommit = False
-        # Postgres refuses the standard library's NaN, and in a SQL_ASCII database its escapes.
-        set_json_dumps(orjson.dumps, connection)
+        set_json_dumps(_to_json, connection)
         return connection
 
     def _open(self) -> _Connection:

@@ -13,6 +13,8 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check --constraint constraints.txt --editable
 # Quicker than pip's own byte-compiling: it uses every core, and skips the packages' tests.
 COMPILE := $(BIN)/python -m compileall -qq -j 0 -x 'site-packages/.*/tests/' .venv/lib || true
+# Or else every service that the tests start would compile the kernels at once.
+WARM_UP := $(BIN)/python -c 'from hinsight.serving.warmup import warm_up; warm_up()'
 
 .PHONY: demo test test-bounds test-lowest lint chaos bench
 .DELETE_ON_ERROR:
@@ -22,9 +24,8 @@ demo: .venv/installed
 	@exec $(BIN)/hinsight demo $${PORT:+--port "$$PORT"} $${DATA_DIR:+--data-dir "$$DATA_DIR"} \
 		$${PARAMS:+--params "$$PARAMS"} -- $${GRAPH:+"$$GRAPH"}
 
-# Kernels are compiled first, or else every service that the tests start would do it at once.
 test: .venv/installed-dev
-	$(BIN)/python -c 'from hinsight.serving.warmup import warm_up; warm_up()'
+	$(WARM_UP)
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(TESTS)
 
 # Compiled code checks no index. This does, with a cache of its own, as numba's does not tell the two kinds apart.
@@ -46,6 +47,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 chaos: .venv/installed-dev
+	$(WARM_UP)
 	$(BIN)/python -m tests.chaos $(FAULTS)
 	$(BIN)/python -m tests.dask_chaos
 

@@ -105,11 +105,12 @@ class Catalog:
             self._polled_at = time.monotonic()
             try:
                 poll = await asyncio.get_running_loop().run_in_executor(self._poller, self._database.poll)
-            except OUTAGES as error:
+            except (*OUTAGES, sa.exc.ProgrammingError) as error:
+                # Its tables are missing while a dump is being restored.
                 if self.database_is_up:
                     log.error("The database is out of reach; open models keep answering: %s", cause_of(error))
                 self.database_is_up, self._failed_at = False, time.monotonic()
-                raise
+                raise sa.exc.TimeoutError(cause_of(error)) from error
             (self.heads, self._good_until), self.database_is_up = poll, True
             self._follow_heads()
 
@@ -129,7 +130,12 @@ class Catalog:
 
     async def fetch(self, name: str, model_id: str | None = None, min_revision: int | None = None) -> Served:
         """The given model or else the live one, having seen everything that was committed before this call."""
-        head = await self.head(name)
+        try:
+            head = await self.head(name)
+        except OUTAGES:
+            if served := self.at_hand(name, model_id, min_revision):
+                return served
+            raise
         model_id = model_id or head.live_model_id
         if model_id is None or model_id not in head.checksums:
             raise await asyncio.get_running_loop().run_in_executor(self._loaders, self._why_not_ready, name, model_id)

@@ -38,8 +38,8 @@ def limited(database, log_path):
 
 @pytest.fixture
 def connect(limited):
-    def connect(sent=b""):
-        address = "127.0.0.1", urlsplit(str(limited.http.base_url)).port
+    def connect(sent=b"", url=None):
+        address = "127.0.0.1", urlsplit(url or str(limited.http.base_url)).port
         connection = stack.enter_context(socket.create_connection(address, timeout=60))
         connection.sendall(sent)
         return connection
@@ -98,9 +98,18 @@ def test_an_unread_reply_is_dropped_and_a_read_one_is_whole(limited, connect, lo
     assert 0 < len(until_closed(unread)) < len(whole.content)
 
 
-def test_a_query_over_its_budget_is_refused(database, limited):
+def test_work_ends_when_its_caller_hangs_up(connect, log_path):
+    body = json.dumps({"nodes": ["user:1"] * 1000, "k": 399}).encode()
+    connect(posting("/neighbors", len(body)) + body).close()
+    services.eventually(lambda: '/neighbors","status":499' in log_path.read_text())
+
+
+def test_a_query_over_its_budget_is_refused_and_a_shutdown_waits_for_no_stall(database, limited, connect):
     with services.service("api", database_url=database, query_seconds=2) as url:
         graph = services.GraphApi(url, "shop")
         services.eventually(lambda: graph.http.get("/v1/graphs/shop/neighbors?node=user:1").is_success)
         refused = graph.post("/neighbors", 413, nodes=["user:1"] * 1000, k=1000)
         assert "over its budget" in refused["detail"]
+        stalled = connect(posting("/vectors", 100) + b"{", url)
+        graph.get("/vectors", node="user:1")
+    assert b"stalled for 2 s" in until_closed(stalled)

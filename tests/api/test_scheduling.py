@@ -18,7 +18,7 @@ def caller(graph="shop", is_gone=lambda: False):
     async def is_disconnected():
         return is_gone()
 
-    return SimpleNamespace(path_params={"graph": graph}, is_disconnected=is_disconnected)
+    return SimpleNamespace(scope={}, path_params={"graph": graph}, is_disconnected=is_disconnected)
 
 
 def scheduler(seconds=60):

@@ -79,6 +79,8 @@ def problem_of(error: errors.HinsightError) -> Response:
 
 
 async def _refusal(request: Request, error: errors.HinsightError) -> Response:
+    if isinstance(error, errors.Unavailable):
+        request.scope["failure"] = str(error)
     return problem_of(error)
 
 

@@ -35,8 +35,10 @@ async def _answer_batch(
 ) -> Response:
     if reply_bytes <= SMALL_BYTES:
         return await _answer(request, question, answer)
+    service = service_of(request)
+    service.queries.deadline(request)
     async with AsyncExitStack() as held:
-        await held.enter_async_context(service_of(request).replies.held(reply_bytes))
+        await held.enter_async_context(service.replies.held(reply_bytes))
         return HeldReply(bytes((await _answer(request, question, answer)).body), held.pop_all())
 
 

@@ -6,6 +6,7 @@ or its caller has gone.
 """
 
 import asyncio
+import math
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import suppress
@@ -46,8 +47,8 @@ class _Run:
                 # A step cannot be stopped, so it may take only a part of the budget.
                 if step > self.budget / 3 or step + rest > self.budget:
                     raise TooLarge(
-                        f"This query would take about {step + rest:.2g} s, which is over its budget. Ask about fewer "
-                        "nodes at once, or choose a cheaper measure or a shorter meta-path."
+                        f"This query would take about {math.ceil(step + rest):,} s, which is over its budget. Ask "
+                        "about fewer nodes at once, or choose a cheaper measure or a shorter meta-path."
                     )
                 seconds -= step
                 if seconds < 0 or time.perf_counter() > end:
@@ -69,6 +70,11 @@ class Scheduler:
     def drain(self) -> None:
         self._stop_at = min(self._stop_at, time.monotonic() + _GRACE_SECONDS)
 
+    def deadline(self, request: Request) -> float:
+        """When the request's time is up, counted from the first time that it has to wait."""
+        deadline: float = request.scope.setdefault("deadline", time.monotonic() + self.seconds)
+        return deadline
+
     async def run(self, request: Request, work: Work[Result]) -> Result:
         run = _Run(work, self.seconds)
         if self._is_warm():
@@ -87,49 +93,50 @@ class Scheduler:
         with suppress(ClientDisconnect):
             while (part := await self.call(request, next, parts, None)) is not None:
                 yield part
+                request.scope.pop("deadline", None)
 
     async def wait(self, request: Request, awaited: Awaitable[Result]) -> Result:
         """The result of `awaited`, unless the request ends first. It then goes on, as others may wait for it too."""
         task = asyncio.ensure_future(awaited)
         task.add_done_callback(partial(_leave, None))
-        await self._watch(request, task, time.monotonic() + self.seconds)
+        await self._watch(request, task)
         return task.result()
 
     async def _finish(self, request: Request, run: _Run) -> None:
-        deadline = time.monotonic() + self.seconds
         while not run.is_done:
             is_long = run.next.step > _LONG_SECONDS
             key = request.path_params["graph"], is_long
             lane = self._lanes.get(key) or self._lanes.setdefault(key, asyncio.Semaphore(2 if is_long else 4))
             if lane.locked():
-                await self._take_turn(request, lane, deadline)
+                await self._take_turn(request, lane)
             else:
                 await lane.acquire()
             piece = self._threads(run.advance, _SLICE_SECONDS)
             # The lane is busy until the thread is free, even if the request ends sooner.
             piece.add_done_callback(partial(_leave, lane))
-            await self._watch(request, piece, deadline)
+            await self._watch(request, piece)
             piece.result()
             if not run.is_done:
-                await self._check(request, deadline)
+                await self._check(request)
 
-    async def _take_turn(self, request: Request, lane: asyncio.Semaphore, deadline: float) -> None:
+    async def _take_turn(self, request: Request, lane: asyncio.Semaphore) -> None:
         turn = asyncio.ensure_future(lane.acquire())
         try:
-            await self._watch(request, turn, deadline)
+            await self._watch(request, turn)
         except BaseException:
             if not turn.cancel():
                 lane.release()
             raise
 
-    async def _watch(self, request: Request, waited: asyncio.Future[Any], deadline: float) -> None:
+    async def _watch(self, request: Request, waited: asyncio.Future[Any]) -> None:
+        self.deadline(request)
         while not (await asyncio.wait([waited], timeout=_CHECK_SECONDS))[0]:
-            await self._check(request, deadline)
+            await self._check(request)
 
-    async def _check(self, request: Request, deadline: float) -> None:
+    async def _check(self, request: Request) -> None:
         if time.monotonic() > self._stop_at:
             raise Unavailable("The service is shutting down; retry.")
-        if time.monotonic() > deadline:
+        if time.monotonic() > self.deadline(request):
             raise Unavailable(f"The query had not ended after {self.seconds:g} s. Retry, or ask about fewer nodes.")
         if await request.is_disconnected():
             raise ClientDisconnect

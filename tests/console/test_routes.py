@@ -1,7 +1,11 @@
+import re
 from collections import Counter
+from graphlib import TopologicalSorter
+from pathlib import Path
 
 import httpx
 
+import hinsight
 from tests.graphs import planted_edges
 from tests.services import references
 
@@ -16,6 +20,16 @@ def test_only_the_console_files_are_served_and_under_a_strict_policy(service_url
         for path in ["/console/", "/console/lib", "/console/%2e%2e/settings.py"]:
             assert http.get(path).status_code == 404
         assert not [path for path in http.get("/openapi.json").json()["paths"] if path == "/" or "console" in path]
+
+
+def test_the_modules_import_in_no_circle_and_each_is_used():
+    folder = Path(hinsight.__file__).parent.resolve() / "console"
+    imports = {
+        path: {(path.parent / name).resolve() for name in re.findall(r'from "(.*)";', path.read_text())}
+        for path in folder.rglob("*.js")
+    }
+    TopologicalSorter(imports).prepare()
+    assert set().union(*imports.values()) == imports.keys() - {folder / "main.js"}
 
 
 def test_the_map_samples_the_best_linked_of_every_type(shop):

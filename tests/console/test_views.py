@@ -1,40 +1,15 @@
 import re
 from urllib.parse import quote
 
+import pytest
 from playwright.sync_api import expect
 
 from tests import services
-from tests.console.using import press, region, search
-from tests.graphs import planted_edges
+from tests.console.using import box, choose_files, open_tab, press, region, search, table, visit
 
 
 def first_node(graph, node_type):
     return services.references(graph.get("/nodes", type=node_type)["items"])[0]
-
-
-def test_train_cancel_and_roll_back(page, graph):
-    graph.upload(planted_edges())
-    page.goto(f"/#/graphs/{graph.name}/explore")
-    page.get_by_role("link", name="Go to models").click()
-    page.get_by_text("Options").click()
-    page.get_by_label("Vector length").fill("16")
-    press(page, "Train")
-    expect(region(page, "Model 1")).to_contain_text("live")
-    first = graph.get("/models")["models"][0]
-    assert first["config"]["hin2vec"]["dimensions"] == 16
-
-    press(page, "Train")
-    expect(region(page, "Model 2")).to_contain_text("live")
-    press(page, "Model 1")
-    press(page, "Roll back to this")
-    expect(region(page, "Model 1")).to_contain_text("live")
-    assert graph.get()["live_model"] == first["id"]
-
-    endless = graph.post("/models", hin2vec={"walk_length": 5000, "walks_per_node": 1000, "dimensions": 8}, threads=1)
-    page.goto(f"/#/graphs/{graph.name}/models?model={endless['id']}")
-    expect(page.locator(".loss polyline")).to_be_attached()
-    press(page, "Cancel")
-    expect(region(page, "Model 3")).to_contain_text("cancelled")
 
 
 def test_a_late_reply_does_not_replace_a_newer_one(page, shop):
@@ -45,7 +20,7 @@ def test_a_late_reply_does_not_replace_a_newer_one(page, shop):
         page.goto(f"/#/graphs/{shop.name}/explore?node={quote(node)}")
     page.get_by_label("Neighbours: type").select_option("item")
     listed = region(page, "Neighbours").locator(".node")
-    expected = [item["id"] for item in shop.get("/neighbors", node=node, type="item")["items"]]
+    expected = [item["id"] for item in shop.get("/neighbors", node=node, type="item", k=8)["items"]]
     expect(listed).to_have_text(expected)
     held[0].fulfill(json=shop.get("/neighbors", node=node))
     page.evaluate("fetch('health/live')")
@@ -75,6 +50,55 @@ def test_the_map_answers_to_pointer_and_keyboard(page, shop):
     expect(region(page, "Neighbours")).to_contain_text("not on this map")
 
 
+def test_the_map_keeps_its_zoom_in_the_address(page, shop):
+    visit(page, shop, "map")
+    canvas = page.locator("canvas")
+    whole = canvas.screenshot()
+    press(page, "Zoom in")
+    expect(page).to_have_url(re.compile(r"view=0_0_1\.5"))
+    open_tab(page, "Schema")
+    page.go_back()
+    press(page, "Zoom in")
+    expect(page).to_have_url(re.compile(r"view=0_0_2\.25"))
+    assert canvas.screenshot() != whole
+
+
+def test_back_returns_to_the_pair_before_and_to_the_place_on_the_page(page, shop):
+    visit(page, shop, "pair", source="item:1", target="item:5")
+    search(page, "The other node", "item:9")
+    expect(page.locator(".split h2")).to_have_text("1 and 9")
+    page.go_back()
+    expect(page.locator(".split h2")).to_have_text("1 and 5")
+
+    page.set_viewport_size({"width": 390, "height": 600})
+    visit(page, shop, "explore", node="item:1")
+    expect(page.locator("[aria-busy=true]")).to_have_count(0)
+    last = region(page, "Related").locator(".node").last
+    last.scroll_into_view_if_needed()
+    place = page.evaluate("scrollY")
+    last.click()
+    expect(page).not_to_have_url(re.compile("item:1$"))
+    page.go_back()
+    expect(last).to_be_in_viewport()
+    assert page.evaluate("scrollY") == pytest.approx(place, abs=2)
+
+
+@pytest.mark.parametrize("width", [390, 1024])
+def test_no_screen_is_wider_than_the_window(page, store, width):
+    page.set_viewport_size({"width": width, "height": 800})
+    pair = {"source": "product:p1", "target": "product:p4"}
+    screens = [("schema", {}), ("upload", {}), ("models", {}), ("explore", {}), ("map", {})]
+    for view, params in [*screens, ("explore", {"node": "customer:c1"}), ("pair", pair)]:
+        visit(page, store, view, **params)
+        expect(page).to_have_title(re.compile(view, re.IGNORECASE))
+        expect(page.locator("[aria-busy=true]")).to_have_count(0)
+        assert page.evaluate("document.documentElement.scrollWidth") <= width, view
+    steps = page.locator(".path-list .tag" if width < 900 else "svg.paths .pill")
+    boxes = [each.bounding_box() for each in steps.all()]
+    assert boxes
+    assert all(0 <= each["x"] <= width - each["width"] for each in boxes)
+
+
 def test_unknown_addresses_say_so(page, shop):
     page.goto("/#/graphs/nowhere/schema")
     expect(page.get_by_role("alert")).to_contain_text("nowhere")
@@ -82,7 +106,9 @@ def test_unknown_addresses_say_so(page, shop):
     expect(page.get_by_role("alert")).to_contain_text("No user has the id 'nobody'")
 
 
-def test_the_theme_follows_the_system_until_one_is_chosen(page):
+def test_the_theme_follows_the_system_until_one_is_chosen(page, browser):
+    if browser.browser_type.name == "firefox":
+        pytest.skip("Firefox cannot be told over WebDriver BiDi that the system is dark.")
     page.emulate_media(color_scheme="dark")
     page.goto("/")
     expect(page.locator("html")).to_have_css("color-scheme", "dark")
@@ -102,3 +128,12 @@ def test_the_key_is_asked_for_and_never_shown(page, database_url):
             expect(page.locator("main")).to_contain_text(outcome)
         expect(page.locator(".curl")).to_contain_text("Bearer $HINSIGHT_API_KEY")
         assert key not in page.content() + page.url
+
+        choose_files(page, {"ratings.csv": table(("userId", "movieId"), (1, 2))})
+        region(page, "Edges").get_by_text("Change", exact=True).click()
+        box(page, "Edge type").fill("scored")
+        press(page, "Key")
+        press(page, "Save")
+        press(page, "Upload")
+        expect(page.get_by_role("heading", name="Add to the graph")).to_be_visible()
+        assert services.GraphApi(url, "ratings", key).edges() == {("user:1", "scored", "movie:2"): 1}

@@ -2,7 +2,9 @@
 
 import csv
 import io
+import re
 import subprocess
+from urllib.parse import urlencode
 
 from playwright.sync_api import expect
 
@@ -22,6 +24,44 @@ def start_graph(page, graph, files):
     page.goto("/")
     choose_files(page, files)
     page.get_by_label("Name of the new graph").fill(graph.name)
+
+
+def add_files(page, graph, files):
+    visit(page, graph, "upload")
+    choose_files(page, files)
+
+
+def visit(page, graph, view, **params):
+    page.goto(f"/#/graphs/{graph.name}/{view}?{urlencode(params, doseq=True)}".removesuffix("?"))
+
+
+def open_tab(page, name):
+    page.get_by_role("navigation").get_by_role("link", name=name, exact=True).click()
+
+
+def box(within, label):
+    return within.get_by_label(label, exact=True)
+
+
+def listed(card):
+    return card.locator(".line .node")
+
+
+def names_of(reply):
+    return [item["name"] or item["id"] for item in reply["items"]]
+
+
+def hold(page, pattern):
+    """Keep matching requests back. The list that is returned fills with their routes."""
+    held = []
+    page.route(re.compile(pattern), lambda route: held.append(route))
+    return held
+
+
+def arrival(page, held):
+    while not held:
+        page.wait_for_timeout(20)
+    return held.pop(0)
 
 
 def press(page, name):

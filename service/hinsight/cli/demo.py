@@ -11,7 +11,7 @@ from urllib.parse import parse_qs, quote, urlencode
 
 from hinsight.cli import shop
 from hinsight.cli.showing import label, reference, say, show_graph, show_ranking, show_relevance
-from hinsight.client import Client, Graph, ServiceError
+from hinsight.client import Client, Graph, ServiceError, replies
 from hinsight.client.progress import model_bar, upload_bar
 from hinsight_core.errors import InvalidInput
 
@@ -36,7 +36,7 @@ class Demo:
                 self._train(graph, is_stored=stored is not None)
             say("")
             show_graph(graph.info())
-            _Samples(graph, url, needs_key=key is not None).show(None if self._file else shop.SAMPLE_CUSTOMER)
+            _Samples(graph, url, needs_key=key is not None).show(is_shop=self._file is None)
 
     def _train(self, graph: Graph, is_stored: bool) -> None:
         # A training that Ctrl-C interrupted goes on by itself.
@@ -49,9 +49,9 @@ class Demo:
 
     def _upload(self, graph: Graph) -> None:
         if self._file is None:
-            edges, names = shop.generate_shop()
-            written = graph.upload(edges)
-            graph.upload_names(names)
+            edges, nodes = shop.generate_shop()
+            written = graph.upload(edges, negative="returned")
+            graph.upload_names(nodes, attributes=["price", "released"])
         else:
             try:
                 with upload_bar() as progress:
@@ -79,21 +79,33 @@ class _Samples:
         self._url = f"{url}/v1/graphs/{graph.name}"
         self._curl = 'curl -H "Authorization: Bearer $HINSIGHT_API_KEY"' if needs_key else "curl"
 
-    def show(self, seeker_id: str | None) -> None:
+    def show(self, is_shop: bool) -> None:
         graph = self._graph
-        busiest = max(graph.info()["edge_types"], key=lambda each: each["edges"] or 0)
-        seeker = graph.find_nodes(seeker_id or "", type=busiest["source_type"], k=1)[0]
+        edge_types = graph.info()["edge_types"]
+        busiest = max(edge_types, key=lambda each: each["edges"] or 0)
+        customer = graph.find_nodes(shop.SAMPLE_CUSTOMER if is_shop else "", type=busiest["source_type"], k=1)[0]
         item, *others = graph.find_nodes(type=busiest["target_type"], k=2)
-        node = reference(item)
 
-        asked: dict[str, Any] = {"node": reference(seeker), "edge_type": busiest["edge_type"], "k": _SHOWN}
-        if sum(each["edge_type"] == busiest["edge_type"] for each in graph.info()["edge_types"]) > 1:
-            asked["type"] = busiest["target_type"]
-        with self._sample(f"Recommendations for {label(seeker)}", "links", asked):
-            known = graph.links(**asked, include_linked=True, linked_to=[asked["node"]])["items"]
-            say(f"Its present links include {', '.join(each['name'] or each['id'] for each in known)}")
-            show_ranking(graph.links(**asked))
+        hop: dict[str, Any] = {"edge_type": busiest["edge_type"], "k": _SHOWN}
+        if sum(each["edge_type"] == busiest["edge_type"] for each in edge_types) > 1:
+            hop["type"] = busiest["target_type"]
+        asked = {"node": reference(customer), **hop}
+        self._links(f"Recommendations for {label(customer)}, with the reasons", {**asked, "k": 3, "explain": "true"})
+        if busiest["events"]:
+            again = "Buy again" if is_shop else "Likeliest to recur"
+            self._links(again, {**asked, "only_linked": "true", "k": 3, "explain": "true"})
+            self._links("Trending", {**hop, "type": busiest["target_type"], "method": "trending"})
+        self._links(f"With {label(item)} in the basket", {**asked, "history": reference(item)})
+        if is_shop:
+            self._links("Under 25, and at most two of a brand", {**asked, **shop.SAMPLE_RULES})
+        self._similar(item, [*others, customer])
 
+    def _links(self, title: str, params: dict[str, Any]) -> None:
+        with self._sample(title, "links", params):
+            show_ranking(self._graph.links(**params))
+
+    def _similar(self, item: replies.Node, others: list[replies.Node]) -> None:
+        graph, node = self._graph, reference(item)
         with self._sample(f"The vector of {label(item)}", "vectors", {"node": node}):
             vector = graph.vector(node)
             say(f"[{', '.join(f'{value:.3f}' for value in vector[:6])}, ...] in {len(vector)} dimensions")
@@ -106,7 +118,7 @@ class _Samples:
             show_ranking(related)
             others = [*related["items"], *others]
 
-        other = reference([*others, seeker][0])
+        other = reference(others[0])
         with self._sample(
             "Why two nodes are related", "relevance", {"source": node, "target": other, "explain": "true"}
         ):

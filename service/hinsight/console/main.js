@@ -2,8 +2,8 @@
 
 import { get, graphPath, send } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
-import { currentRoute, link } from "./lib/routes.js";
-import { askForKey } from "./parts/key.js";
+import { currentRoute, keepPlaces, link } from "./lib/routes.js";
+import { askForKey } from "./parts/dialogs.js";
 import { assignColors } from "./parts/nodes.js";
 import { empty, failure, loading } from "./parts/panel.js";
 import { offerThemes } from "./parts/theme.js";
@@ -25,26 +25,32 @@ const VIEWS = new Map([
 ]);
 
 const main = document.querySelector("main");
+const returnToPlace = keepPlaces(main);
+// Where the user last was in each view of each graph, so that its tab leads back there.
+const lastAddresses = new Map();
 let visit = null;
 
-async function show() {
+async function show(event) {
+  const left = event?.oldURL && new URL(event.oldURL).hash;
+  if (left) lastAddresses.set(left.split("?")[0], left);
   const isFirst = visit === null;
   visit?.abort();
   visit = new AbortController();
   const { signal } = visit;
   const route = currentRoute();
   showTabs(route);
-  fill(main, loading());
+  fill(main, loading()).ariaBusy = "true";
   const content = await render(route, signal).catch((error) => [
     failure(error, show),
     error.status === 404 && h("a", { class: "button", href: "#/" }, "See all graphs"),
   ]);
   if (signal.aborted) return;
-  fill(main, content);
+  fill(main, content).ariaBusy = "false";
+  returnToPlace();
   if (!isFirst) main.focus({ preventScroll: true });
 }
 
-/** A view gets the graph, its live model, the address's parameters, and a signal that fires when it is left. */
+/** A view gets the graph, what its live model can answer, the address's parameters, and a signal that fires when it is left. */
 async function render({ graph: name, view: viewName, params }, signal) {
   assignColors([]);
   if (!name) return viewName === "upload" ? uploadView({ graph: null, params, signal }) : homeView({ signal });
@@ -57,15 +63,16 @@ async function render({ graph: name, view: viewName, params }, signal) {
     const train = h("a", { class: "button primary", href: link(name, "models") }, "Go to models");
     return empty("No model is live yet", "This view asks a trained model. The defaults need no tuning.", train);
   }
-  const model = await send(get(graphPath(name, `/models/${graph.live_model}`)), signal);
-  return view.render({ graph, model, params, signal });
+  const queries = await send(get(graphPath(name, `/models/${graph.live_model}/queries`)), signal);
+  return view.render({ graph, queries, params, signal });
 }
 
 function showTabs({ graph, view }) {
   document.title = [VIEWS.get(view)?.title, graph, "hinsight"].filter(Boolean).join(" · ");
-  const tabs = [...VIEWS].map(([name, { title }]) =>
-    h("a", { href: link(graph, name), "aria-current": name === view && "page" }, title),
-  );
+  const tabs = [...VIEWS].map(([name, { title }]) => {
+    const href = (name !== view && lastAddresses.get(link(graph, name))) || link(graph, name);
+    return h("a", { href, "aria-current": name === view && "page" }, title);
+  });
   const switcher = h("a", { class: "graph-name", href: "#/", title: "See all graphs" }, graph);
   fill(document.querySelector("#tabs"), graph && [switcher, tabs]);
 }

@@ -1,10 +1,10 @@
 // Concrete paths between two nodes, one to a row, fanning out from the ends.
 
-import { h, svg } from "../lib/dom.js";
+import { svg } from "../lib/dom.js";
 import { shortened } from "../lib/format.js";
 import { edgeLabel, exploreLink, label, tint } from "../parts/nodes.js";
 
-const [ROW, PILL_HEIGHT, PILL_WIDTH, LEAST_GAP, LEAST_WIDTH, LETTER] = [50, 30, 164, 96, 1100, 7];
+const [ROW, PILL_HEIGHT, PILL_WIDTH, LEAST_GAP, LEAST_WIDTH, LETTER] = [54, 40, 176, 96, 1000, 7];
 
 export function pathsDrawing(graph, paths) {
   const longest = Math.max(...paths.map((path) => path.nodes.length));
@@ -31,8 +31,8 @@ export function pathsDrawing(graph, paths) {
   const ends = [paths[0].nodes[0], paths[0].nodes.at(-1)].map((node, at) =>
     pill(graph, { node, isEnd: true, x: column(at, 2), y: 5 + height / 2 }),
   );
-  const attributes = { class: "paths", viewBox: `0 0 ${width} ${height}`, style: { "min-width": `${0.7 * width}px` } };
-  return h("div", { class: "scroller" }, svg("svg", attributes, rows, ends));
+  const attributes = { class: "paths", viewBox: `0 0 ${width} ${height}` };
+  return svg("svg", attributes, rows, ends);
 }
 
 /** An edge bends only next to an end, so that its label has a level stretch to itself. */
@@ -53,6 +53,16 @@ function pill(graph, { node, isEnd, x, y }) {
     { class: isEnd ? "pill end" : "pill", href: exploreLink(graph, node), style: tint(node.type) },
     svg("title", {}, `${label(node)} (${node.type})`),
     svg("rect", box),
-    svg("text", { x, y }, shortened(label(node), Math.floor(PILL_WIDTH / LETTER))),
+    wrapped(label(node)).map((line, at, { length }) => svg("text", { x, y: y + 15 * (at - (length - 1) / 2) }, line)),
   );
+}
+
+/** One line or two, broken at a space where there is one. */
+function wrapped(text) {
+  const most = Math.floor(PILL_WIDTH / LETTER);
+  const characters = [...text];
+  if (characters.length <= most) return [text];
+  const space = characters.lastIndexOf(" ", most);
+  const end = space > most / 2 ? space : most;
+  return [characters.slice(0, end).join(""), shortened(characters.slice(end).join("").trim(), most)];
 }

@@ -4,19 +4,23 @@ import { fill, h } from "../lib/dom.js";
 import { counted, shortened } from "../lib/format.js";
 import { colorOf, label, reference, typeTag } from "../parts/nodes.js";
 
-const [MARGIN, REACH, KEY_STEP, MOST_ZOOM, MOST_LABELS] = [36, 14, 60, 80, 36];
+const [MARGIN, REACH, KEY_STEP, MOST_ZOOM, MOST_LABELS, REST_MS] = [36, 14, 60, 80, 36, 150];
 const HELP = "Map of the vectors. Arrow keys pan, plus and minus zoom, and 0 shows all.";
 
 export class Scatter {
-  #view = { x: 0, y: 0, zoom: 1 };
+  #view;
+  #onMove;
+  #timer = 0;
   #pointers = new Map();
   #dragged = 0;
   #frame = 0;
   #chosen = null;
   #near = [];
 
-  /** Within each type, `points` has the best-linked first. */
-  constructor(points, onPick, signal) {
+  /** Within each type, `points` has the best-linked first. `onMove` gets the view whenever it comes to rest. */
+  constructor(points, view, onPick, onMove, signal) {
+    this.#view = view;
+    this.#onMove = () => signal.aborted || onMove(this.#view);
     const byType = Map.groupBy(points, (point) => point.type);
     this.types = [...byType.keys()];
     // Nodes of a rare type, such as genres, make the best landmarks.
@@ -41,11 +45,12 @@ export class Scatter {
   }
 
   /** Mark a node and its neighbours, and return whether the node is on the map. */
-  mark(node, neighbors = []) {
+  mark(node, neighbors, mayMove) {
     const near = new Set(neighbors.map(reference));
     this.#chosen = this.points.find((point) => reference(point) === node);
     this.#near = this.points.filter((point) => near.has(reference(point)));
-    const isOutside = this.#chosen && this.canvas.clientWidth && !this.#isInView(this.#placer()(this.#chosen));
+    const isOutside =
+      mayMove && this.#chosen && this.canvas.clientWidth && !this.#isInView(this.#placer()(this.#chosen));
     this.#move(isOutside ? { x: this.#chosen.x, y: this.#chosen.y } : {});
     return Boolean(this.#chosen);
   }
@@ -145,6 +150,8 @@ export class Scatter {
   #move(change) {
     Object.assign(this.#view, change);
     this.tip.hidden = true;
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(this.#onMove, REST_MS);
     cancelAnimationFrame(this.#frame);
     this.#frame = requestAnimationFrame(() => this.#draw());
   }

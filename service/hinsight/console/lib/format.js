@@ -11,6 +11,12 @@ export function score(value) {
   return Math.abs(value) < 0.001 ? value.toExponential(1) : value.toFixed(Math.abs(value) < 1 ? 3 : 2);
 }
 
+const thousandths = (value) => value.toFixed(3);
+export const signed = (value) => (value < 0 ? "−" : "+") + thousandths(Math.abs(value));
+
+export const withInterval = (value, interval, format = thousandths) =>
+  format(value) + (interval ? ` (${interval.map(format).join(" to ")})` : "");
+
 export const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 export function bytes(count) {
@@ -25,7 +31,12 @@ export function duration(start, end) {
 
 export const moment = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 
+export const day = (time) => new Date(time).toLocaleDateString(undefined, { dateStyle: "medium" });
+
+/** The middle goes, since the titles of a series differ at their ends. */
 export function shortened(text, most) {
-  const characters = [...text];
-  return characters.length > most ? `${characters.slice(0, most - 1).join("")}…` : text;
+  const [characters, tail] = [[...text], Math.ceil(most / 2) - 1 || 1];
+  return characters.length > most
+    ? [...characters.slice(0, most - 1 - tail), "…", ...characters.slice(-tail)].join("")
+    : text;
 }

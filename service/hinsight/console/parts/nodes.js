@@ -1,9 +1,10 @@
 // How nodes, their types and the ways between them are shown.
 
 import { h } from "../lib/dom.js";
+import { day } from "../lib/format.js";
 import { link } from "../lib/routes.js";
 
-const COLORS = 10;
+const [COLORS, MOST_IN_LINE] = [10, 3];
 let knownTypes = [];
 
 export function assignColors(types) {
@@ -56,10 +57,59 @@ export function metapathChain(metapath) {
   );
 }
 
-/** A concrete path. Its ends are left out, as the reader has them in view. */
-export function pathChain(graph, path) {
+/** A concrete path. Its ends are usually left out, as the reader has them in view. */
+export function pathChain(graph, path, withEnds = false) {
+  const [first, last] = [0, -1].map((at) => withEnds && nodeLink(graph, path.nodes.at(at), "tag end"));
   const inner = path.nodes.slice(1, -1).map((node, at) => [nodeLink(graph, node, "tag"), step(path.arrows[at + 1])]);
-  return h("span", { class: "chain", title: path.text }, step(path.arrows[0]), inner);
+  return h("span", { class: "chain", title: path.text }, first, step(path.arrows[0]), inner, last);
+}
+
+/** A meta-path from its other end. */
+export function reversed(metapath) {
+  const turned = (arrow) =>
+    arrow.startsWith("<") ? `${arrow.slice(1)}>` : arrow.endsWith(">") ? `<${arrow.slice(0, -1)}` : arrow;
+  return metapathParts(metapath)
+    .reverse()
+    .map((part, at) => (at % 2 ? turned(part) : `(${part})`))
+    .join("");
+}
+
+/** Each way that leads from a node type: an edge type, a direction if it has one, and the type that it leads to. */
+export const waysFrom = (graph, type) =>
+  bySize(graph).flatMap(({ edge_type, source_type, target_type, directed }) =>
+    [
+      source_type === type && { edge_type, target_type, direction: directed ? "out" : null },
+      target_type === type &&
+        (directed || source_type !== type) && {
+          edge_type,
+          target_type: source_type,
+          direction: directed ? "in" : null,
+        },
+    ].filter(Boolean),
+  );
+
+export const edgeTitle = ({ edge_type, direction, target_type }) =>
+  `${edge_type} ${{ out: "→", in: "←" }[direction] ?? "–"} ${target_type}`;
+
+export const canRelate = (queries, one, other) =>
+  queries.related.some(([first, second]) => (first === one && second === other) || (first === other && second === one));
+
+export const attributesOf = (graph, type) =>
+  Object.entries(graph.node_types.find((each) => each.type === type)?.attributes ?? {}).map(([name, kind]) => ({
+    name,
+    kind,
+  }));
+
+export const shownAttributes = (node) =>
+  Object.entries(node.attributes ?? {})
+    .filter(([, value]) => value != null && !Array.isArray(value) && value !== node.name)
+    .map(([name, value]) => [name, /^\d{4}-\d\d-\d\dT\d\d:/.test(value) ? day(value) : String(value)]);
+
+export function attributeLine(node) {
+  const shown = shownAttributes(node)
+    .filter(([, text]) => text.length <= 40)
+    .slice(0, MOST_IN_LINE);
+  return shown.length > 0 && h("small", { class: "attributes" }, shown.map((pair) => pair.join(" ")).join(" · "));
 }
 
 /** The graph's edge types, the largest first. */

@@ -2,8 +2,9 @@
 
 import { currentKey, send, turns } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
+import { refill } from "./controls.js";
 import { curlLine } from "./curl.js";
-import { askForKey } from "./key.js";
+import { askForKey } from "./dialogs.js";
 
 export const loading = (text = "Loading…") => h("p", { class: "loading", role: "status" }, text);
 
@@ -21,6 +22,22 @@ export function failure(error, retry, ...actions) {
   return h("div", { class: "failure", role: "alert" }, h("p", {}, error.message), actions);
 }
 
+export const warning = (text) => h("p", { class: "warning" }, text);
+
+/** A button that runs `work` once at a time, and shows its failure in `errors`. */
+export function action(label, work, errors, attributes = {}) {
+  const button = h("button", { type: "button", ...attributes, onclick: run }, label);
+  async function run(event) {
+    // The first half of a double click may have been answered already.
+    if (button.ariaDisabled || event.detail > 1) return;
+    button.ariaDisabled = "true";
+    fill(errors);
+    await work().catch((error) => error.name === "AbortError" || fill(errors, failure(error)));
+    button.ariaDisabled = null;
+  }
+  return button;
+}
+
 export const heading = (title, text, ...actions) =>
   h(
     "div",
@@ -29,18 +46,18 @@ export const heading = (title, text, ...actions) =>
     h("div", { class: "row" }, actions),
   );
 
-export function card({ title, hint, controls, call }, ...content) {
+export function card({ title, label = title, hint, controls, call }, ...content) {
   const words = h("div", {}, h("h2", {}, title), hint && h("p", { class: "muted" }, hint));
   return h(
     "section",
-    { class: "card", "aria-label": title },
+    { class: "card", "aria-label": label },
     title && h("header", {}, words, controls && h("div", { class: "row" }, controls)),
     h("div", { class: "body" }, content),
     h("footer", {}, call && curlLine(call)),
   );
 }
 
-/** A card that shows the reply to the latest call that it was given to `load`. */
+/** A card that shows the reply to the latest call that it was given to `load`, or what it was given to `show`. */
 export function panel(options, signal) {
   const element = card(options);
   const [body, footer] = [element.querySelector(".body"), element.querySelector("footer")];
@@ -55,9 +72,15 @@ export function panel(options, signal) {
       .then((reply) => turn.aborted || render(reply, turn))
       .catch((error) => failure(error, () => load(call, render)));
     if (turn.aborted) return;
-    fill(body, content);
+    refill(body, content);
     body.ariaBusy = "false";
   }
 
-  return { element, load };
+  function show(content) {
+    nextTurn();
+    fill(body, content).ariaBusy = "false";
+    fill(footer);
+  }
+
+  return { element, load, show };
 }

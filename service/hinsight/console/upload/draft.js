@@ -1,206 +1,233 @@
-// One file on its way in: its mapping is checked with a dry run after each change, until the user stores it.
+// One file on its way in: how the server reads it, and the mappings under which it is to be stored.
 
 import { graphPath, post, send, turns } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { bytes } from "../lib/format.js";
-import { action, ask, checkbox, field, input, select } from "../parts/controls.js";
-import { curlLine } from "../parts/curl.js";
-import { card, failure, loading } from "../parts/panel.js";
-import { lacksType, mappingForm, parametersOf, showPreview } from "./mapping.js";
-import { peek } from "./peek.js";
-import { remedies, report } from "./report.js";
-import { Guesser } from "./suggest.js";
+import { button, field, input, refill } from "../parts/controls.js";
+import { ask } from "../parts/dialogs.js";
+import { action, card, loading, warning } from "../parts/panel.js";
+import { asQuery, Mapping } from "./mapping.js";
+import { describeParameters, parameterField } from "./parameters.js";
+import { previewTable, readingNote, refusal } from "./report.js";
 
-const PAUSE_MS = 250;
-const KINDS = [
-  ["edges", "Edges between nodes"],
-  ["names", "Names of nodes"],
-];
-const DELIMITERS = [
-  ["", "Detect"],
-  [",", "Comma"],
-  [";", "Semicolon"],
-  ["\t", "Tab"],
-  ["|", "Pipe"],
-  [" ", "Space"],
-  "::",
-];
-const SPELLED = { comma: ",", semicolon: ";", tab: "\t", pipe: "|", space: " " };
+const PAUSE_MS = 300;
+const [MOST_PREVIEWED_BYTES, START_BYTES] = [32e6, 4e6];
 
 export class Draft {
-  #reading = {};
-  #missing = new Set();
-  #directions = new Map();
-  #form = h("div", { class: "stack" });
-  #preview = h("div", { class: "scroller" });
-  #verdict = h("div", { class: "stack tight verdict", "aria-live": "polite" });
-  #options = h("details");
+  /** The user's choices of how the file is read, which all its mappings share. */
+  reading = {};
+  /** What the preview chose, and an upload would not choose alike. */
+  found = {};
+  columns = [];
+  #preview = null;
+  #mappings = new Map();
+  #life = new AbortController();
+  #isReading = true;
+  #top = h("div", { class: "stack tight" });
+  #rows = h("div", { class: "stack tight" });
+  #fields = h("div", { class: "fields" });
+  #cards = h("div", { class: "stack" });
+  #nameNote = h("div", { class: "row" });
 
-  /** `graph` is null for a new graph, whose `name` the user may change to any that is not `taken`. */
-  constructor({ file, kind, graph, name, taken, signal, onStored }) {
-    Object.assign(this, { file, kind, graph, name, taken, signal, onStored, nextTurn: turns(signal) });
-    this.store = action("Upload", () => this.#store(), h("div"), { class: "primary", disabled: true });
+  /** `queue` knows the graph, and is told of the outcome. */
+  constructor(file, queue) {
+    Object.assign(this, { file, queue, signal: this.#life.signal, nextTurn: turns(this.#life.signal) });
+    this.store = action("Upload", () => this.#store(), h("div"), { class: "primary large", disabled: true });
+    const options = h("details", {}, h("summary", {}, "How the file is read"), this.#fields);
+    const byHand = Object.entries({ edges: "Add edges", nodes: "Add names or attributes" }).map(([route, text]) =>
+      button(text, () => this.#addByHand(route), { class: "quiet" }),
+    );
     this.element = h(
       "div",
       { class: "stack" },
-      card({}, this.#form),
-      card({ title: "How it reads" }, h("div", { class: "split" }, this.#verdict, this.store)),
-    );
-    this.#inspect();
-  }
-
-  async #inspect() {
-    const turn = this.nextTurn();
-    this.store.disabled = true;
-    fill(this.#verdict, loading("Reading the file…"));
-    try {
-      const table = await peek(this.file, this.#reading, this.name, turn);
-      if (turn.aborted) return;
-      this.table = table;
-      this.guesser = new Guesser(this.file, table, this.graph?.node_types.map((each) => each.type) ?? []);
-      this.#showForm(this.kind ?? this.guesser.kind());
-    } catch (error) {
-      if (turn.aborted) return;
-      this.table = null;
-      fill(this.#form, this.#title(), h("div", { class: "fields" }, this.#readingFields()));
-      this.#refuse(error);
-    }
-  }
-
-  #showForm(kind) {
-    const focused = document.activeElement.ariaLabel;
-    this.kind = kind;
-    this.mapping = this.guesser[kind]();
-    const { groups, extras } = mappingForm(kind, this.mapping, this.guesser, () => this.#check());
-    const rename = (name) => {
-      this.name = name.trim();
-      this.#check();
-    };
-    const skipped = input([...this.#missing].filter(Boolean).join(", "), (text) => {
-      const values = text.split(",").map((each) => each.trim());
-      this.#missing = new Set([...values.filter(Boolean), ...(this.#missing.has("") ? [""] : [])]);
-      this.#check();
-    });
-    const missing = field("Values that mean nothing", skipped, "Such as NA. Separate several by commas.");
-    fill(
-      this.#options,
-      h("summary", {}, "More options"),
-      h("div", { class: "fields" }, extras, missing, this.#readingFields()),
-    );
-    const purpose = field(
-      "The file holds",
-      select(KINDS, kind, (other) => this.#showForm(other), "The file holds"),
-    );
-    const name = !this.graph && field("Name of the new graph", input(this.name, rename, { maxlength: 64 }));
-    fill(this.#form, this.#title(purpose, name), this.#preview, h("div", { class: "mapping" }, groups), this.#options);
-    if (focused) [...this.#form.querySelectorAll("select")].find((each) => each.ariaLabel === focused)?.focus();
-    this.#check(0);
-  }
-
-  #title(...fields) {
-    const words = h("div", {}, h("h2", {}, this.file.name), h("small", {}, bytes(this.file.size)));
-    return h("div", { class: "heading" }, words, h("div", { class: "row" }, fields));
-  }
-
-  #readingFields() {
-    const setter = (name) => (value) => this.#apply(name, value);
-    const { delimiter, encoding = "" } = this.#reading;
-    const onchange = (event) => this.#apply("encoding", event.target.value.trim());
-    return [
-      field("Delimiter", select(DELIMITERS, delimiter, setter("delimiter"), "Delimiter")),
-      field("Encoding", h("input", { value: encoding, placeholder: "Detect", onchange })),
-      checkbox("The first row names the columns", this.table?.header ?? true, setter("header")),
-    ];
-  }
-
-  #apply(name, value) {
-    if (name === "missing") this.#missing.add(value);
-    else if (name === "directed" || name === "mutual") this.#directions.set(value, name);
-    else if (name === "header") this.#reading.header = String(value) === "true";
-    else this.#reading[name] = name === "delimiter" ? (SPELLED[value] ?? value) : value;
-    if (!this.table || ["header", "delimiter", "encoding"].includes(name)) this.#inspect();
-    else this.#check(0);
-  }
-
-  #call(file, more = {}) {
-    const { edge_type, edge_type_column } = this.mapping;
-    const declared = (way) =>
-      [...this.#directions.keys()].filter(
-        (type) => this.#directions.get(type) === way && (edge_type_column || type === edge_type?.trim()),
-      );
-    const params = {
-      ...parametersOf(this.mapping),
-      ...(this.table.header ? {} : { header: false }),
-      ...this.#reading,
-      missing: [...this.#missing],
-      directed: declared("directed"),
-      mutual: declared("mutual"),
-      ...more,
-    };
-    return post(graphPath(this.name, this.kind === "edges" ? "/edges" : "/nodes"), { params, file });
-  }
-
-  async #check(pause = PAUSE_MS) {
-    const turn = this.nextTurn();
-    if (!this.table) return;
-    showPreview(this.#preview, this.table, this.mapping);
-    fill(this.element.lastChild.querySelector("footer"), curlLine(this.#call(this.file)));
-    this.store.disabled = true;
-    this.#verdict.ariaBusy = "true";
-    const isPartial = this.table.checked !== this.file;
-    try {
-      if (!this.name) throw new Error("Give the new graph a name.");
-      if (lacksType(this.mapping)) throw new Error("Name each type, as in: a user, rated, a movie.");
-      if (this.taken.includes(this.name))
-        throw new Error("A graph has this name. Choose another, or open that graph to add to it.");
-      await new Promise((resolve) => setTimeout(resolve, pause));
-      const reply = await send(this.#call(this.table.checked, { dry_run: true }), turn);
-      const part = isPartial && h("small", {}, "This is the start of the file. The rest is checked as it uploads.");
-      fill(
-        this.#verdict,
-        report(reply, (name, value) => this.#apply(name, value)),
-        part,
-      );
-      this.#verdict.ariaBusy = "false";
-      this.store.disabled = false;
-    } catch (error) {
-      if (turn.aborted) return;
-      this.#refuse(error);
-      // The cut itself may be the fault, as within a quoted cell. An upload is all or nothing, so trying is safe.
-      this.store.disabled = !(isPartial && error.status === 422);
-    }
-  }
-
-  #refuse(error) {
-    const retry = error.status !== undefined && (() => (this.table ? this.#check(0) : this.#inspect()));
-    fill(
-      this.#verdict,
-      failure(
-        error,
-        retry,
-        remedies(error, (name, value) => this.#apply(name, value)),
+      card(
+        { label: "The file" },
+        h("div", { class: "stack tight" }, this.#title(), this.#nameNote, this.#top, this.#rows, options),
       ),
+      this.#cards,
+      h("div", { class: "heading" }, h("div", { class: "row" }, byHand), this.store),
     );
-    this.#verdict.ariaBusy = "false";
-    if (this.table) showPreview(this.#preview, this.table, this.mapping, error.facts?.column);
+    addEventListener("keychange", () => this.element.inert || this.#read(0), { signal: this.signal });
+    fill(this.#top, loading("Reading the file…"));
+    this.#read(0);
+  }
+
+  get name() {
+    return this.queue.name;
+  }
+
+  get nameFault() {
+    if (!/^[\w.-]+$/.test(this.name)) return "Name the graph with letters, digits, dots, hyphens and underscores.";
+    return this.queue.isNew && this.queue.taken.includes(this.name) && "A graph has this name. Choose another.";
+  }
+
+  get linkedTypes() {
+    return new Set([...this.#mappings.values()].flatMap((mapping) => mapping.linkedTypes));
+  }
+
+  get #pending() {
+    const pending = [...this.#mappings.values()].filter((each) => each.isTicked && each.state !== "stored");
+    return pending.toSorted((one, other) => one.route.localeCompare(other.route));
+  }
+
+  discard() {
+    this.#life.abort();
+  }
+
+  offers(name) {
+    // What means nothing differs from column to column, so each mapping has its own.
+    return name !== "missing" && this.described?.preview.has(name);
+  }
+
+  field(name, more = {}) {
+    const onChange = (value) => {
+      this.reading[name] = value;
+      this.#read();
+    };
+    const [schema, choices] = [this.described.preview.get(name), name === "sheet" && this.#preview?.sheets];
+    return parameterField({ name, schema, value: this.reading[name], columns: [], choices, onChange, ...more });
+  }
+
+  choose(name, value) {
+    this.reading[name] = value;
+    this.#read(0);
+  }
+
+  checkAll(pause = 0) {
+    const join = this.queue.taken.includes(this.name) && button("Add to that graph", () => this.queue.join(this));
+    fill(this.#nameNote, this.nameFault && [warning(this.nameFault), join]);
+    for (const mapping of this.#mappings.values()) mapping.check(pause);
+  }
+
+  /** Bring the Upload button and the marks on the columns in line with the mappings. */
+  update() {
+    const pending = this.#pending;
+    this.store.disabled = this.#isReading || !pending.length || pending.some((each) => each.state !== "ready");
+    if (!this.#preview) return;
+    const isColumn = ([name]) => name.endsWith("_column") || ["attributes", "text"].includes(name);
+    const used = pending.flatMap((each) => [
+      ...Object.entries(each.parameters)
+        .filter(isColumn)
+        .flatMap(([, value]) => value),
+      ...Object.values(each.reply?.read_as.columns ?? {}),
+    ]);
+    const faulty = pending.find((each) => each.faultyColumn)?.faultyColumn;
+    fill(this.#rows, previewTable(this.#preview, new Set(used), faulty), readingNote(this.#preview.read_as));
+  }
+
+  /** From now on the file goes to a graph that exists, whose types the suggestions should use. */
+  settle() {
+    this.nameField?.remove();
+    this.#read(0);
+  }
+
+  #title() {
+    const rename = (name) => {
+      this.queue.name = name.trim();
+      this.checkAll(PAUSE_MS);
+    };
+    this.nameField = this.queue.isNew
+      ? field("Name of the new graph", input(this.name, rename, { maxlength: 64 }))
+      : null;
+    const words = h("div", {}, h("h2", {}, this.file.name), h("small", {}, bytes(this.file.size)));
+    return h("div", { class: "heading" }, words, this.nameField);
+  }
+
+  async #read(pause = PAUSE_MS) {
+    const turn = this.nextTurn();
+    this.#isReading = true;
+    this.update();
+    try {
+      await new Promise((resolve) => setTimeout(resolve, pause));
+      this.described ??= await describeParameters();
+      await this.queue.listGraphs();
+      this.#preview = await send(await this.#previewCall(), turn);
+      this.#isReading = false;
+      this.#showPreview();
+    } catch (error) {
+      if (turn.aborted) return;
+      this.#cards.hidden = true;
+      fill(this.#rows);
+      this.#preview = null;
+      refill(
+        this.#top,
+        refusal(error, () => this.#read(0), this),
+      );
+    }
+    const names = [...(this.described?.preview.keys() ?? [])].filter((name) => name !== "sheet" && this.offers(name));
+    refill(
+      this.#fields,
+      names.map((name) => this.field(name)),
+    );
+  }
+
+  async #previewCall() {
+    // Parquet and workbooks keep their index at the end, so their start alone is of no use.
+    const partial = this.file.size > MOST_PREVIEWED_BYTES && !/^(PAR1|PK)/.test(await this.file.slice(0, 4).text());
+    const params = { ...asQuery(this.reading), filename: this.file.name, partial: partial || null };
+    const graph = this.nameFault ? crypto.getRandomValues(new Uint32Array(2)).join("-") : this.name;
+    return post(graphPath(graph, "/preview"), { params, file: partial ? this.file.slice(0, START_BYTES) : this.file });
+  }
+
+  #showPreview() {
+    const { columns, sheets, uploads, rows, read_as } = this.#preview;
+    this.columns = columns.map((column) => column.name);
+    this.found = { sheet: sheets.length > 1 ? read_as.sheet : null, header: read_as.header === false ? false : null };
+    const sheet = sheets.length > 1 && this.field("sheet", { value: read_as.sheet });
+    const advice = rows.length
+      ? "No use for these columns suggests itself. Check how the file is read, or add edges below."
+      : "The file has no rows, so there is nothing to store.";
+    refill(this.#top, sheet && h("div", { class: "fields" }, sheet), !uploads.length && warning(advice));
+    // A mapping that the user has changed outlives a new reading, whatever is suggested then.
+    const before = this.#mappings;
+    this.#mappings = new Map();
+    for (const [route, suggestions] of Map.groupBy(uploads, (upload) => upload.route)) {
+      suggestions.forEach((suggestion, at) => {
+        const mapping = before.get(`${route} ${at}`) ?? new Mapping(this, route);
+        this.#mappings.set(`${route} ${at}`, Object.assign(mapping, { suggestion }));
+      });
+    }
+    for (const [key, mapping] of before) if (mapping.isTouched) this.#mappings.set(key, mapping);
+    this.#showMappings();
+  }
+
+  #addByHand(route) {
+    if (!this.#preview) return;
+    this.#mappings.set(Symbol(route), new Mapping(this, route, true));
+    this.#showMappings();
+    this.#cards.lastChild.querySelector("select").focus();
+  }
+
+  #showMappings() {
+    const mappings = [...this.#mappings.values()];
+    this.#cards.hidden = false;
+    refill(
+      this.#cards,
+      mappings.map((mapping) => mapping.element),
+    );
+    for (const mapping of mappings) mapping.draw();
+    this.checkAll();
+    this.update();
   }
 
   async #store() {
-    const warning = h("p", {}, "Stored edges of the same types are removed first. This cannot be undone.");
-    if (this.graph && this.mapping.mode && !(await ask("Replace edges?", warning, "Replace", "danger"))) return;
-    const call = this.#call(this.file);
-    const bar = h("progress", { value: 0, "aria-label": "Upload" });
-    const showShare = (share) => (share < 1 ? (bar.value = share) : bar.removeAttribute("value"));
-    fill(this.#verdict, h("p", {}, "Uploading and checking every row…"), bar);
-    this.#form.inert = true;
-    // No signal: leaving the view does not break off an upload.
-    const reply = await send(call, undefined, showShare).catch((error) => {
-      // The fault may lie past the start of the file, and a remedy for it can only be checked there.
-      if (error.status === 422) this.table.checked = this.file;
-      this.#refuse(error);
-    });
-    this.#form.inert = false;
-    if (reply && !this.signal.aborted)
-      this.onStored({ graph: this.name, file: this.file, kind: this.kind, call, reply });
+    const pending = this.#pending;
+    const isReplacing = !this.queue.isNew && pending.some((each) => each.parameters.mode?.startsWith("replace"));
+    const caution = h("p", {}, "Stored edges of the same types are removed first. This cannot be undone.");
+    if (isReplacing && !(await ask("Replace edges?", caution, "Replace", "danger"))) return;
+    this.element.inert = true;
+    try {
+      for (const mapping of pending) {
+        // Someone may have made a graph of this name since it was checked.
+        await mapping.store(this.queue.isNew ? { if_revision: 0 } : {});
+        this.nameField?.remove();
+        this.queue.noteWrite();
+      }
+      this.queue.finish([...this.#mappings.values()].filter((each) => each.state === "stored"));
+    } catch (error) {
+      this.queue.fail(error);
+      if (error.status === 409 && this.queue.isNew) this.#read(0);
+    }
+    this.element.inert = false;
   }
 }

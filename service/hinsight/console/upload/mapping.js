@@ -1,138 +1,230 @@
-// Which column means what: the form, and the parameters that it comes to.
+// One use of a file, as edges or as nodes: the server's suggestion, with the user's changes laid over it.
 
+import { graphPath, post, send, turns } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { field, input, select } from "../parts/controls.js";
-import { isStandard } from "./suggest.js";
+import { checkbox, refill } from "../parts/controls.js";
+import { curlLine } from "../parts/curl.js";
+import { loading, warning } from "../parts/panel.js";
+import { listed, parameterField } from "./parameters.js";
+import { refusal, remedies, report } from "./report.js";
 
-const MODES = [
-  ["", "Add to the edges"],
-  ["replace", "Replace these edge types"],
-  ["replace_sources", "Replace these sources' edges"],
-];
-const DUPLICATES = [
-  ["", "Keep the highest weight"],
-  ["sum", "Add the weights up"],
-];
-
-const ROLE_NAMES = {
-  source: "From",
-  source_type: "From type",
-  target: "To",
-  target_type: "To type",
-  edge_type: "Edge type",
-  weight: "Weight",
-  id: "Id",
-  name: "Name",
-  type: "Type",
+const PAUSE_MS = 250;
+// A larger file is sent once. An upload is all or nothing, so its faults are still found before anything is stored.
+const MOST_CHECKED_BYTES = 32e6;
+const KINDS = {
+  edges: {
+    title: "Edges",
+    main: ["source_column", "source_type", "target_column", "target_type", "edge_type", "weight_column", "time_column"],
+  },
+  nodes: { title: "Names and attributes", main: ["id_column", "type", "name_column", "attributes", "text"] },
 };
+const TYPES = ["source_type", "target_type", "type"];
+const OPPOSITES = { directed: "mutual", mutual: "directed" };
 
-/** The mapping, without what the server assumes anyway and without constants that a column overrides. */
-export function parametersOf(mapping) {
-  const isNeeded = ([name, value]) =>
-    name.endsWith("_column") ? !isStandard(name.replace(/_column$/, ""), value) : !mapping[`${name}_column`];
-  return Object.fromEntries(Object.entries(mapping).filter(isNeeded));
-}
+/** An empty text is a value here: it says that there is no such column. */
+export const asQuery = (parameters) =>
+  Object.fromEntries(Object.entries(parameters).map(([name, value]) => [name, value === "" ? [""] : value]));
 
-export const lacksType = (mapping) =>
-  Object.keys(mapping).some((name) => name.endsWith("type") && !mapping[name].trim() && !mapping[`${name}_column`]);
+export class Mapping {
+  /** One of "checking", "refused", "ready" and "stored". */
+  state = "checking";
+  edits = {};
+  reply = null;
+  #isTicked;
+  #nextTurn;
+  #head = h("div");
+  #questions = h("div", { class: "fields" });
+  #main = h("div", { class: "fields" });
+  #more = h("div", { class: "fields" });
+  #verdict = h("div", { class: "stack tight verdict", "aria-live": "polite" });
+  #curl = h("footer");
 
-/** A form that edits `mapping` in place. A type follows its column until the user has named it. */
-export function mappingForm(kind, mapping, guesser, onChange) {
-  const { columns } = guesser;
-  const boxes = {};
-  const named = new Set();
-  const setter = (name) => (value) => {
-    mapping[name] = value;
-    onChange();
-  };
-
-  function text(name, attributes) {
-    const set = (value) => named.add(name) && setter(name)(value);
-    return (boxes[name] = input(mapping[name] ?? "", set, attributes));
+  constructor(draft, route, isByHand = false) {
+    Object.assign(this, { draft, route, isByHand });
+    this.suggestion = { summary: "", parameters: {}, notes: [], questions: [], recommended: isByHand };
+    this.#nextTurn = turns(draft.signal);
+    const more = h("details", {}, h("summary", {}, "More options"), this.#more);
+    this.details = h(
+      "details",
+      { open: isByHand },
+      h("summary", {}, "Change"),
+      h("div", { class: "stack" }, this.#main, more),
+    );
+    this.body = h("div", { class: "body stack tight" }, this.#questions, this.#verdict, this.details);
+    this.element = h("section", { class: "card", "aria-label": KINDS[route].title }, this.#head, this.body, this.#curl);
   }
 
-  function follow() {
-    const { source_column: source, target_column: target, id_column: id } = mapping;
-    const guesses = id
-      ? { type: guesser.typeOf(id) }
-      : {
-          source_type: guesser.typeOf(source),
-          target_type: guesser.typeOf(target),
-          edge_type: guesser.edgeType(source, target, mapping.weight_column),
-          split: guesser.separator(target),
-        };
-    for (const [name, guess] of Object.entries(guesses)) {
-      if (!named.has(name)) mapping[name] = boxes[name].value = guess;
+  get isTicked() {
+    return this.#isTicked ?? this.suggestion.recommended;
+  }
+
+  get isTouched() {
+    return this.isByHand || this.state === "stored" || Object.keys(this.edits).length > 0;
+  }
+
+  get parameters() {
+    const own = Object.entries(this.draft.reading).filter(([name]) => this.offers(name));
+    return { ...this.draft.found, ...this.suggestion.parameters, ...Object.fromEntries(own), ...this.edits };
+  }
+
+  /** The node types that it gives edges. */
+  get linkedTypes() {
+    const { source_type, target_type } = this.parameters;
+    const found = this.reply?.edge_types?.flatMap((each) => [each.source_type, each.target_type]);
+    return this.isTicked && this.route === "edges" ? (found ?? [source_type, target_type]) : [];
+  }
+
+  call(more = {}) {
+    const params = asQuery({ ...this.parameters, ...more });
+    return post(graphPath(this.draft.name, `/${this.route}`), { params, file: this.draft.file });
+  }
+
+  offers(name) {
+    return this.draft.described[this.route].has(name);
+  }
+
+  field(name, more = {}) {
+    const { draft } = this;
+    if (draft.offers(name)) return draft.field(name, more);
+    const onChange = (value) => {
+      this.edits[name] = value;
+      // The same parameter may have a control in a refusal, in a question and in the form.
+      if (!this.details.contains(document.activeElement)) this.#drawForm();
+      else this.#drawQuestions();
+      this.check();
+    };
+    const schema = draft.described[this.route].get(name);
+    return parameterField({ name, schema, value: this.parameters[name], columns: draft.columns, onChange, ...more });
+  }
+
+  choose(name, value) {
+    if (this.draft.offers(name)) return this.draft.choose(name, value);
+    const others = (of) => listed(this.parameters[of]).filter((each) => each !== value);
+    this.edits[name] = this.draft.described[this.route].get(name).type === "array" ? [...others(name), value] : value;
+    if (OPPOSITES[name]) this.edits[OPPOSITES[name]] = others(OPPOSITES[name]);
+    this.draw();
+    this.check(0);
+  }
+
+  draw() {
+    if (this.state === "stored") return;
+    const { summary, notes } = this.suggestion;
+    const tick = (isOn) => {
+      this.#isTicked = isOn;
+      this.draft.checkAll();
+    };
+    const title = [h("h2", {}, KINDS[this.route].title), h("span", { class: "muted" }, summary)];
+    const said = notes.map((note) => h("p", { class: "muted" }, note));
+    fill(this.#head, h("header", { class: "offer" }, checkbox(title, this.isTicked, tick), said));
+    this.#drawQuestions();
+    this.#drawForm();
+  }
+
+  #drawQuestions() {
+    const types = this.suggestion.questions.filter(({ parameter }) => TYPES.includes(parameter));
+    refill(
+      this.#questions,
+      types.map(({ parameter, question }) => this.field(parameter, { title: question })),
+    );
+  }
+
+  /** What the file cannot tell and no dry run would ask. A file that is too large for one is asked the rest too. */
+  #openQuestions() {
+    const isOpen = ({ parameter }) => !this.#isAnswered(parameter);
+    const open = this.suggestion.questions.filter(isOpen);
+    if (open.some(({ parameter }) => TYPES.includes(parameter))) return warning("Name each type above to go on.");
+    const first = open.find(({ parameter }) => parameter === "header" || this.draft.file.size > MOST_CHECKED_BYTES);
+    if (!first) return null;
+    const { parameter, question, choices } = first;
+    const text = parameter === "header" ? "Does the first row name the columns?" : question;
+    const edgeTypes = OPPOSITES[parameter] && choices.filter((each) => each !== "*");
+    return [warning(text), h("div", { class: "row" }, remedies(parameter, choices, edgeTypes, this))];
+  }
+
+  #isAnswered(name) {
+    const given = { ...this.draft.reading, ...this.edits };
+    return [name, OPPOSITES[name], `${name}_column`].some((each) => listed(given[each]).length > 0);
+  }
+
+  #drawForm() {
+    const { main } = KINDS[this.route];
+    const isOwn = (name) => !main.includes(name) && !this.draft.offers(name);
+    const more = [...this.draft.described[this.route].keys()].filter(isOwn);
+    refill(
+      this.#main,
+      main.map((name) => this.field(name)),
+    );
+    refill(
+      this.#more,
+      more.map((name) => this.field(name)),
+    );
+  }
+
+  /** Ask the server what it would store. */
+  async check(pause = PAUSE_MS) {
+    if (this.state === "stored") return;
+    const { draft } = this;
+    const turn = this.#nextTurn();
+    this.body.hidden = this.#curl.hidden = !this.isTicked;
+    this.faultyColumn = null;
+    this.#enter("checking");
+    if (!this.isTicked) return;
+    fill(this.#curl, curlLine(this.call()));
+    if (draft.nameFault) return this.#enter("refused", []);
+    const questions = this.#openQuestions();
+    if (questions) return this.#enter("refused", questions);
+    if (draft.file.size > MOST_CHECKED_BYTES)
+      return this.#enter("ready", h("small", {}, "Each row is checked as it uploads."));
+    if (!this.#verdict.hasChildNodes()) fill(this.#verdict, loading("Checking every row…"));
+    try {
+      await new Promise((resolve) => setTimeout(resolve, pause));
+      this.reply = await send(this.call({ dry_run: true }), turn);
+      this.#enter(this.reply.rows ? "ready" : "refused", this.#report());
+    } catch (error) {
+      if (!turn.aborted) this.#refuse(error);
     }
   }
 
-  function column(role, title, choices = columns) {
-    const choose = (value) => {
-      mapping[`${role}_column`] = value;
-      follow();
-      onChange();
-    };
-    return field(title, select(choices, mapping[`${role}_column`], choose, `${ROLE_NAMES[role]} column`));
+  /** Rejects, once it has shown why, if nothing was stored. */
+  async store(guard) {
+    const bar = h("progress", { value: 0, "aria-label": "Upload" });
+    const showShare = (share) => (share < 1 ? (bar.value = share) : bar.removeAttribute("value"));
+    fill(this.#verdict, h("p", {}, "Uploading and checking every row…"), bar);
+    try {
+      this.reply = await send(this.call(guard), undefined, showShare);
+    } catch (error) {
+      this.#refuse(error);
+      throw error;
+    }
+    const { title } = KINDS[this.route];
+    fill(
+      this.#head,
+      h(
+        "header",
+        { class: "offer" },
+        h("h2", {}, `${title} from ${this.draft.file.name}`, " ", h("span", { class: "badge live" }, "stored")),
+      ),
+    );
+    fill(this.body, this.#verdict);
+    this.#enter("stored", this.#report([]));
   }
 
-  function type(role, title, list) {
-    const box = text(role, { "aria-label": ROLE_NAMES[role], list, maxlength: 64 });
-    const choices = [["", "Same for all rows"], ...columns.map((each) => [each, `From column ${each}`])];
-    const choose = (value) => {
-      box.hidden = Boolean(value);
-      setter(`${role}_column`)(value);
-    };
-    box.hidden = Boolean(mapping[`${role}_column`]);
-    const origin = select(choices, mapping[`${role}_column`], choose, `${ROLE_NAMES[role]} column`);
-    return field(title, h("div", { class: "joined" }, box, origin));
+  #report(said = this.suggestion.notes) {
+    return report(this.reply, { linkedTypes: this.draft.linkedTypes, said });
   }
 
-  const group = (title, ...fields) => h("fieldset", {}, h("legend", {}, title), fields);
-  const known = h(
-    "datalist",
-    { id: "node-types" },
-    guesser.knownTypes.map((value) => h("option", { value })),
-  );
-  if (kind === "names") {
-    const node = group("Each row is about", column("id", "Column of ids"), type("type", "Node type", known.id));
-    return { groups: [node, group("and calls it", column("name", "Column of names")), known], extras: [] };
+  #refuse(error) {
+    this.faultyColumn = error.facts?.column;
+    this.#enter(
+      "refused",
+      refusal(error, () => this.check(0), this),
+    );
   }
-  // The server reads a column called "weight" unless it is given another.
-  const weights = columns.some((each) => isStandard("weight", each)) ? columns : [["", "None: all are 1"], ...columns];
-  const groups = [
-    group("Each row links", column("source", "Column of ids"), type("source_type", "Node type", known.id)),
-    group("by an edge", column("weight", "Column of weights", weights), type("edge_type", "Edge type")),
-    group("to", column("target", "Column of ids"), type("target_type", "Node type", known.id)),
-    known,
-  ];
-  const extras = [
-    field(
-      "Least weight that counts",
-      text("min_weight", { type: "number", min: 0, step: "any" }),
-      "Lower rows count as seen, not liked.",
-    ),
-    field("Split targets at", text("split"), "For cells such as Drama|Comedy."),
-    field("Stored edges", select(MODES, mapping.mode, setter("mode"))),
-    field("Repeated rows", select(DUPLICATES, mapping.duplicates, setter("duplicates"))),
-  ];
-  return { groups, extras };
-}
 
-/** The first rows, with each column's role above it. */
-export function showPreview(element, { columns, rows }, mapping, faultyColumn) {
-  const rolesOf = (column) => Object.keys(ROLE_NAMES).filter((role) => mapping[`${role}_column`] === column);
-  const kinds = columns.map((column) => (column === faultyColumn ? "faulty" : rolesOf(column).length ? "used" : ""));
-  const roles = (column) =>
-    rolesOf(column)
-      .map((role) => ROLE_NAMES[role])
-      .join(", ") || "Not used";
-  const head = columns.map((column, at) => h("th", { class: kinds[at] }, h("small", {}, roles(column)), column));
-  const body = rows.slice(0, 4).map((row) =>
-    h(
-      "tr",
-      {},
-      row.map((cell, at) => h("td", { class: kinds[at] }, cell)),
-    ),
-  );
-  fill(element, h("table", { class: "preview" }, h("thead", {}, h("tr", {}, head)), h("tbody", {}, body)));
+  #enter(state, verdict) {
+    this.state = state;
+    this.#verdict.ariaBusy = String(state === "checking");
+    if (verdict) refill(this.#verdict, verdict);
+    this.draft.update();
+  }
 }

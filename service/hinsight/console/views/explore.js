@@ -1,16 +1,26 @@
-// One node: its recommended links, its neighbours and its related nodes, side by side.
+// One node: its history, its recommended links, its neighbours and its related nodes, side by side.
 
-import { get, graphPath, post, send } from "../lib/api.js";
-import { fill, h } from "../lib/dom.js";
+import { historyPanel } from "../explore/history.js";
+import { recommendedPanel } from "../explore/recommended.js";
+import { get, graphPath, send } from "../lib/api.js";
+import { h } from "../lib/dom.js";
 import { go, remember } from "../lib/routes.js";
 import { select } from "../parts/controls.js";
-import { hopsFrom } from "../parts/hops.js";
-import { bySize, exploreLink, label, nodeLink, reference, typeTag } from "../parts/nodes.js";
+import {
+  bySize,
+  canRelate,
+  exploreLink,
+  label,
+  nodeLink,
+  reference,
+  shownAttributes,
+  typeTag,
+} from "../parts/nodes.js";
 import { card, empty, failure, heading, panel } from "../parts/panel.js";
 import { picker } from "../parts/picker.js";
 import { ranking } from "../parts/ranking.js";
 
-const [MOST_BROWSED_TYPES, MOST_LINKED] = [9, 10];
+const [MOST_BROWSED_TYPES, SIMILAR] = [9, 8];
 const ORIGINS = { inferred: "added since training", untrained: "has no edges to learn from" };
 
 export function exploreView(page) {
@@ -18,7 +28,8 @@ export function exploreView(page) {
   return page.params.get("node") ? nodeView(page, search) : browseView(page, search);
 }
 
-function browseView({ graph, params, signal }, search) {
+function browseView(page, search) {
+  const { graph, params, signal } = page;
   const busiest = bySize(graph).flatMap((relation) => [relation.source_type, relation.target_type]);
   const only = params.get("browse");
   const types = only ? [only] : [...new Set(busiest)].slice(0, MOST_BROWSED_TYPES);
@@ -36,107 +47,65 @@ function browseView({ graph, params, signal }, search) {
   });
   return [
     heading("Explore", "Search for a node, or start from one of the best-linked.", search),
-    h("div", { class: "columns" }, panels),
+    h(
+      "div",
+      { class: "columns top-aligned" },
+      h("div", { class: "stack" }, panels),
+      !only && recommendedPanel(page, null),
+    ),
   ];
 }
 
 async function nodeView(page, search) {
-  const { graph, model, params, signal } = page;
-  const node = params.get("node");
-  const [, type, id] = node.match(/^([^:]*):?(.*)$/s);
-  let found;
+  const { graph, queries, params, signal } = page;
+  let node;
   try {
-    found = model.config.hin2vec
-      ? await send(get(graphPath(graph.name, "/vectors"), { node }), signal)
-      : await lookUp(page, type, id);
+    ({ node } = await send(get(graphPath(graph.name, "/nodes/history"), { node: params.get("node"), k: 1 }), signal));
   } catch (error) {
     return [heading("Explore", null, search), failure(error, () => go(location.hash))];
   }
-  const notes = [ORIGINS[found.origin], found.stale && "the model is behind the graph: train again"];
-  const facts = [
-    typeTag(type),
-    " ",
-    h("code", {}, reference(found)),
-    notes.map((note) => note && [" ", h("span", { class: "badge" }, note)]),
-  ];
-  const linked = h("div", { class: "chain roomy linked" });
-  const panels = [
-    linksPanel(page, found, linked),
-    similarPanel(page, found, "neighbors", "hin2vec", { title: "Neighbours", hint: "Closest vectors, by cosine" }),
-    similarPanel(page, found, "related", "prep", { title: "Related", hint: "Joined by the most telling paths" }),
-  ];
-  return [heading(label(found), facts, search), linked, h("div", { class: "columns three" }, panels)];
-}
-
-async function lookUp({ graph, signal }, type, id) {
-  const { items } = await send(get(graphPath(graph.name, "/nodes"), { type, q: id }), signal);
-  return items.find((item) => item.id === id) ?? { type, id };
-}
-
-function linksPanel(page, node, linked) {
-  const { graph, model, params, signal } = page;
-  const hops = hopsFrom(graph, model, node.type);
-  const words = { title: "Recommended", hint: "Likeliest new links" };
-  if (!hops.length) return card(words, empty("Not ranked", `The live model ranks no edge type of ${node.type} nodes.`));
-  const first = hops.find((hop) => hop.title === params.get("links")) ?? hops[0];
-  const controls = select(
-    hops.map((hop) => hop.title),
-    first.title,
-    choose,
-    "Edge type to recommend",
-  );
-  const { element, load } = panel({ ...words, controls }, signal);
-
-  function choose(title) {
-    remember({ links: title });
-    ask(hops.find((hop) => hop.title === title));
-  }
-
-  function ask({ edge_type, type, direction }) {
-    const call = get(graphPath(graph.name, "/links"), {
-      node: reference(node),
-      edge_type,
-      type,
-      direction,
-      explain: true,
-    });
-    load(call, async (reply, turn) => {
-      const known = await alreadyLinked(page, node, { edge_type, type }, turn);
-      if (!turn.aborted) fill(linked, known);
-      return ranking(graph, reply);
-    });
-  }
-
-  ask(first);
-  return element;
-}
-
-/** What the node is linked to now, closest first: the context that makes a recommendation understandable. */
-async function alreadyLinked({ graph, model }, node, { edge_type, type }, signal) {
-  if (!model.config.hin2vec) return null;
-  const json = {
-    nodes: [reference(node)],
-    type,
-    linked_to: [{ node: reference(node), edge_type }],
-    k: MOST_LINKED + 1,
+  const standing = h("span");
+  const noteStanding = ({ origin, stale }) => {
+    const notes = [ORIGINS[origin], stale && "the model is behind the graph: train again"].filter(Boolean);
+    standing.replaceChildren(...notes.flatMap((note) => [" ", h("span", { class: "badge" }, note)]));
   };
-  const { results } = await send(post(graphPath(graph.name, "/neighbors"), { json }), signal);
-  const tags = (results[0]?.items ?? []).map((item) => nodeLink(graph, item, "tag"));
-  const more = tags.length > MOST_LINKED && h("small", {}, "and more");
-  return tags.length > 0 && [h("small", {}, `Already linked by ${edge_type}`), tags.slice(0, MOST_LINKED), more];
+  const facts = [typeTag(node.type), " ", h("code", {}, reference(node)), standing];
+  const attributes = shownAttributes(node).map(([name, text]) => h("div", {}, h("dt", {}, name), h("dd", {}, text)));
+  const types = graph.node_types.map((each) => each.type);
+  const near = queries.neighbors.includes(node.type) ? queries.neighbors : [];
+  const related = types.filter((type) => canRelate(queries, node.type, type));
+  const similar = [
+    similarPanel(page, node, "neighbors", near, { title: "Neighbours", hint: "Closest vectors" }, noteStanding),
+    similarPanel(page, node, "related", related, { title: "Related", hint: "By telling paths" }, noteStanding),
+  ];
+  return [
+    heading(label(node), facts, search),
+    attributes.length > 0 && h("dl", { class: "facts", "aria-label": "Attributes" }, attributes),
+    h(
+      "div",
+      { class: "columns three" },
+      historyPanel(page, node),
+      recommendedPanel(page, node),
+      h("div", { class: "stack" }, similar),
+    ),
+  ];
 }
 
-function similarPanel({ graph, model, params, signal }, node, route, part, words) {
-  if (!model.config[part]) return card(words, empty("Not trained", `The live model was trained without ${part}.`));
-  const first = params.get(route) ?? node.type;
-  const types = graph.node_types.map((each) => each.type);
+/** `types` are those that the model can list for this node. */
+function similarPanel(page, node, route, types, words, onReply) {
+  const { graph, params, signal } = page;
+  if (!types.length) return card(words, empty("Not trained", `The live model has none for ${node.type} nodes.`));
+  const first = [params.get(route), node.type, types[0]].find((type) => types.includes(type));
   const choose = (type) => {
     remember({ [route]: type });
     ask(type);
   };
   const { element, load } = panel({ ...words, controls: select(types, first, choose, `${words.title}: type`) }, signal);
   const ask = (type) =>
-    load(get(graphPath(graph.name, `/${route}`), { node: reference(node), type }), (reply) => ranking(graph, reply));
+    load(get(graphPath(graph.name, `/${route}`), { node: reference(node), type, k: SIMILAR }), (reply) => {
+      onReply(reply);
+      return ranking(page, reply);
+    });
   ask(first);
   return element;
 }

@@ -7,6 +7,7 @@ import { link } from "../lib/routes.js";
 import { assignColors, typeTag } from "../parts/nodes.js";
 import { card, empty } from "../parts/panel.js";
 import { dropzone } from "../upload/dropzone.js";
+import { sendToUpload } from "../upload/queue.js";
 
 const MOST_TYPES = 8;
 
@@ -21,7 +22,7 @@ export async function homeView({ signal }) {
       h("h1", {}, "From a table to recommendations, with the reasons"),
       h("p", { class: "muted" }, "Upload who did what, train with one click, and ask why."),
     ),
-    dropzone(),
+    dropzone((files) => sendToUpload(undefined, files)),
     card({ title: "Graphs", call }, graphs.length ? h("div", { class: "tiles" }, graphs.map(tile)) : none),
   ];
 }

@@ -5,9 +5,11 @@ import { get, graphPath, remove, send } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { counted, whole } from "../lib/format.js";
 import { go, link } from "../lib/routes.js";
-import { action, ask, table } from "../parts/controls.js";
-import { bySize, relationChain, typeTag } from "../parts/nodes.js";
-import { card, empty, heading } from "../parts/panel.js";
+import { table } from "../parts/controls.js";
+import { ask } from "../parts/dialogs.js";
+import { attributesOf, bySize, relationChain, typeTag } from "../parts/nodes.js";
+import { action, card, empty, heading } from "../parts/panel.js";
+import { forgetUploads } from "../upload/queue.js";
 
 const POLL_MS = 1500;
 
@@ -19,6 +21,7 @@ export function schemaView({ graph: first, signal }) {
     const warning = h("p", {}, "Its edges, names and models are removed. This cannot be undone.");
     if (!(await ask(`Delete ${first.name}?`, warning, "Delete", "danger"))) return;
     await send(remove(call.path), signal);
+    forgetUploads(first.name);
     go("#/");
   }
 
@@ -53,12 +56,28 @@ export function schemaView({ graph: first, signal }) {
 const isCounted = (graph) => graph.counted_revision >= graph.revision;
 const count = (value) => (value == null ? "…" : whole(value));
 
+const under = (facts) => h("small", { class: "under" }, facts.filter(Boolean).join(" · "));
+
+const meaningOf = ({ events, negative, dislike_below, min_weight, retention_days }) => [
+  events && counted(events, "timed event"),
+  negative && "dislikes",
+  dislike_below != null && `disliked under ${dislike_below}`,
+  min_weight && `counts from ${min_weight}`,
+  retention_days && `kept for ${counted(retention_days, "day")}`,
+];
+
 function types(graph, call) {
   if (!graph.node_types.length) return card({ call }, empty("The graph is empty", "Add a file of edges."));
   const nodeRows = graph.node_types
     .toSorted((one, other) => other.nodes - one.nodes)
-    .map(({ type, nodes }) => [typeTag(type), count(nodes)]);
-  const edgeRows = bySize(graph).map((relation) => [relationChain(relation), count(relation.edges)]);
+    .map(({ type, nodes }) => [
+      [typeTag(type), under(attributesOf(graph, type).map(({ name, kind }) => `${name} (${kind})`))],
+      count(nodes),
+    ]);
+  const edgeRows = bySize(graph).map((relation) => [
+    [relationChain(relation), under(meaningOf(relation))],
+    count(relation.edges),
+  ]);
   return h(
     "div",
     { class: "columns wide-first" },

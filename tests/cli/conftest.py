@@ -5,6 +5,7 @@ from typing import NamedTuple
 import pytest
 
 from hinsight.cli import main
+from tests.demo_shop import rivals, store  # noqa: F401
 
 
 class Ran(NamedTuple):

@@ -1,4 +1,5 @@
 import json
+import re
 
 import polars as pl
 import pytest
@@ -79,6 +80,47 @@ def test_exported_links_are_those_that_a_query_gives(hinsight, shop, tmp_path):
     assert [f"item:{each}" for each in exported] == shop.listed("/links", node="user:1", edge_type="bought", k=3)
     assert "Parquet" in hinsight("export", shop.name, "links", tmp_path / "top.csv", code=2).err
     assert "--edge-type" in hinsight("export", shop.name, "names", "-", "--edge-type", "bought", code=2).err
+
+
+def test_a_customer_gets_reasons_repeats_trends_and_a_history(hinsight, store):
+    asked = ["links", store.name, "customer:c1", "--edge-type", "bought"]
+    (again,) = store.get("/links", node="customer:c1", edge_type="bought", only_linked=True, explain=True, k=1)["items"]
+    shown = hinsight(*asked, "--only-linked", "--explain", "-k", 1).out
+    assert f"{again['name']} (product:{again['id']}): Bought every" in shown
+    strongest = max(again["explanation"]["signals"].items(), key=lambda signal: abs(signal[1]))[0]
+    assert again["explanation"]["labels"][strongest] in shown
+
+    hop = {"edge_type": "bought", "type": "product"}
+    trending = hinsight("links", store.name, "--method", "trending", "--edge-type", "bought", "--type", "product").out
+    assert re.findall(r"product:p\d+", trending) == store.listed("/links", method="trending", **hop)
+    basket = re.findall(r"product:p\d+", hinsight(*asked, "--history", "product:p1", "--history", "product:p30").out)
+    assert basket == store.listed("/links", node="customer:c1", history=["product:p1", "product:p30"], **hop)
+    assert re.search(r"returned +product:p\d+ .* yes", hinsight("history", store.name, "customer:c1").out)
+
+
+def test_a_list_and_its_export_take_the_same_rules(hinsight, store, tmp_path):
+    promotion = {"linked_to": ["category:Painting"], "slots": [2]}
+    rules = ["--edge-type", "bought", "--where", "price<20", "--max-per", "brand:1", "--field", "price", "-k", 4]
+    rules += ["--promote", json.dumps(promotion), "--boost", '{"where": ["price<8"], "factor": 3}']
+    items = json.loads(hinsight("links", store.name, "customer:c1", *rules, "--json").out)["items"]
+    assert [item.get("promoted", False) for item in items] == [False, True, False, False]
+    assert max(item["attributes"]["price"] for item in items) < 20
+    assert "promoted" in hinsight("links", store.name, "customer:c1", *rules).out
+
+    hinsight("export", store.name, "links", tmp_path / "top.parquet", *rules)
+    exported = pl.read_parquet(tmp_path / "top.parquet").filter(source="c1").sort("rank")
+    assert exported.select("target", "price").rows() == [(item["id"], item["attributes"]["price"]) for item in items]
+    assert "JSON" in hinsight("links", store.name, "customer:c1", "--boost", "2", code=2).err
+
+
+def test_models_are_compared_and_the_live_one_is_scored(hinsight, rivals):
+    comparison = json.loads(hinsight("compare", rivals.name, "--json").out)
+    shown = hinsight("compare", rivals.name).out
+    assert re.search(r"hin2vec.dimensions +8 +12", shown)
+    for score in comparison["edge_types"][0]["scores"]:
+        assert "{:.3f} ({:.3f} to {:.3f})".format(score["ndcg10"], *score["ndcg10_interval"]) in shown
+    live = rivals.get(f"/models/{comparison['models'][0]}")["live_score"][0]
+    assert re.search(rf"all +{live['events']} +{live['ndcg10']:.3f}", hinsight("status", rivals.name).out)
 
 
 def test_each_kind_of_failure_has_its_exit_code(hinsight, shop, graph, ratings):

@@ -33,16 +33,13 @@ def folder(tmp_path):
     tables = {
         "ratings.csv": [
             "userId,movieId,rating,timestamp",
-            *((*pair, rng.integers(2, 11) / 2, 964982703) for pair in seen),
+            *((*pair, rng.integers(2, 11) / 2, rng.integers(96e7, 97e7)) for pair in seen),
         ],
         "movies.csv": ["movieId,title,genres", *((key, titles.get(key, f"Film {key}"), genres[key]) for key in genres)],
         "tags.csv": [
             "userId,movieId,tag,timestamp",
             *((*pair, f"tag, {pair[1] % 5}", 964982703) for pair in seen[:50]),
         ],
-        "orders.csv": ["customer,sku", *seen],
-        "products.csv": ["sku,brand", *((sku, f"Brand {sku % 4}") for sku in genres)],
-        "stock.csv": ["sku,store", *((sku, "north" if sku % 3 else "south") for sku in genres)],
     }
     for name, (header, *rows) in tables.items():
         with (tmp_path / name).open("w", newline="") as file:
@@ -67,7 +64,6 @@ def programs(page):
     [
         ("README.md", ["Film ", '"items"']),
         ("docs/tutorial.md", ["Toy Story (1995)", "-[rated]-", "inferred"]),
-        ("docs/backend.md", []),
         ("docs/client.md", ["(2, 128)"]),
     ],
 )

@@ -43,6 +43,12 @@ LINK_CHOICE = {
     "include_linked": option(bool, "Rank repeats among the new links.", "--include-linked"),
     "only_linked": option(bool, "Rank only what is already linked: buy again.", "--only-linked"),
 }
+_HISTORY = {
+    "edge_type": option(str, "Only links of this edge type."),
+    "direction": option(str, "On a directed edge type: out or in."),
+    "k": option(int, "How many to list.", "-k", "--k"),
+    "offset": _LIST["offset"],
+}
 _LINKS = {
     "history": option(list[str], "What is in NODE's basket, or what a visitor looked at. Repeat it, oldest first."),
     "fallback": option(str, "With 'popular', an unknown node gets popular or trending items."),
@@ -61,6 +67,16 @@ def nodes(
 
     with Call(options) as call:
         call.print(call.client.graph(graph).find_nodes(text, **call.given), showing.show_nodes)
+
+
+@app.command()
+@takes(_HISTORY)
+def history(graph: GraphName, node: Node, **options: Any) -> None:
+    """Show a node's attributes, and its links, newest first."""
+    from hinsight.cli import showing
+
+    with Call(options) as call:
+        call.print(call.client.graph(graph).history(node, **call.given), showing.show_history)
 
 
 @app.command()

@@ -8,13 +8,12 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from hinsight.client import replies, uploads
+from hinsight.client import replies
 from hinsight.client.progress import printable
 from hinsight_core.graph.schema import Hop
 
 # Without markup, so that a node called `[red]` or `:smile:` is shown as it is written.
 out = Console(markup=False, emoji=False, highlight=False)
-aside = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 _UNWRAPPED_WIDTH = 10_000
 _MOST_SIGNALS, _MOST_PATHS = 4, 2
@@ -116,7 +115,14 @@ def show_graph(graph: replies.GraphInfo) -> None:
     say(f"{graph['name']}: {graph['nodes']:,} nodes and {graph['edges']:,} edges, revision {graph['counted_revision']}")
     if graph["counted_revision"] < graph["revision"]:
         say(f"The writes up to revision {graph['revision']} are stored, and are still being counted.")
-    table(["edge type", "edges"], ([hop(each), each["edges"]] for each in graph["edge_types"]))
+    rows = (
+        [hop(each), each["edges"], each["events"] or None, each["dislikes"] or None, local_time(each["newest_time"])]
+        for each in graph["edge_types"]
+    )
+    table(["edge type", "edges", "events", "dislikes", "newest"], rows)
+    for each in graph["node_types"]:
+        if each["attributes"]:
+            say(f"Attributes of {each['type']}: {', '.join(each['attributes'])}")
 
 
 def show_graphs(graphs: list[replies.GraphInfo]) -> None:
@@ -126,36 +132,26 @@ def show_graphs(graphs: list[replies.GraphInfo]) -> None:
     )
 
 
+def show_history(history: replies.History) -> None:
+    say(label(history["node"]), "bold")
+    for name, value in history["node"]["attributes"].items():
+        say(f"  {name}: {value}")
+    arrows = {"out": "{} ->", "in": "<- {}", None: "{}"}
+    rows = (
+        [
+            local_time(each["time"]),
+            arrows[each["direction"]].format(each["edge_type"]),
+            reference(each),
+            each["name"],
+            each["weight"],
+            each["disliked"] or None,
+        ]
+        for each in history["items"]
+    )
+    table(["time", "edge type", "node", "name", "weight", "disliked"], rows)
+    if history["total"] > len(history["items"]):
+        say(f"These are {len(history['items']):,} of {history['total']:,}. For more, give -k or --offset.")
+
+
 def show_nodes(nodes: list[replies.Node]) -> None:
     table(["node", "name"], ([reference(node), node["name"]] for node in nodes))
-
-
-def show_edges_written(written: uploads.EdgesWritten, deleted: bool) -> None:
-    _show_reading(written)
-    rows = [
-        [hop(each), each["edges"], each["repeats"] or None, each["zero_weight"] or None]
-        for each in written["edge_types"]
-    ]
-    table(["edge type", "edges", "repeats merged", "of weight 0"], rows)
-    _show_outcome(written, "Removed" if deleted else "Stored")
-
-
-def show_names_written(written: uploads.NamesWritten) -> None:
-    _show_reading(written)
-    table(["type", "names"], written["names"].items())
-    _show_outcome(written, "Stored")
-
-
-def _show_reading(written: uploads.Written) -> None:
-    how = written["read_as"]
-    manner = ", ".join(how[key] for key in ("format", "compression", "encoding") if how.get(key))
-    skipped = f", skipping {written['skipped']:,} missing values" if written["skipped"] else ""
-    say(f"Read {written['rows']:,} rows ({manner}){skipped}.")
-    if mapped := [f"{purpose} = {column}" for purpose, column in how["columns"].items() if purpose != column]:
-        say(f"Columns: {', '.join(mapped)}")
-    if how["ignored_columns"]:
-        say(f"Not used: {', '.join(how['ignored_columns'])}")
-
-
-def _show_outcome(written: uploads.Written, verb: str) -> None:
-    say("A dry run: nothing has changed." if written["dry_run"] else f"{verb}, as revision {written['revision']}.")

@@ -78,7 +78,7 @@ def _show_evaluation(title: str, evaluated: list[dict[str, Any]], part: str) -> 
 
 
 def _show_live_score(model: replies.Model) -> None:
-    for live in model.get("live_score") or ():
+    for live in model["live_score"] or ():
         say("")
         say(f"NDCG@10 of version {model['version']} on the {hop(live)} events written since it was trained:")
         periods = {f"to {local_time(period['end'])}": period for period in live["series"][-_SHOWN_PERIODS:]}

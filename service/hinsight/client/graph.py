@@ -1,7 +1,7 @@
 """One graph of a service: write to it, train it, and ask it questions."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Unpack, cast
+from typing import Any, Literal, Unpack, cast
 
 from hinsight.client import options as takes
 from hinsight.client import replies
@@ -29,6 +29,19 @@ class Graph(Uploads, Queries):
     def find_nodes(self, text: str = "", *, type: str | None = None, k: int = 20) -> list[replies.Node]:
         """Nodes whose id or name holds the words of `text`: exact matches first, and then those with the most edges."""
         return cast(list[replies.Node], self._call("GET", "/nodes", params={"q": text, "type": type, "k": k})["items"])
+
+    def history(
+        self,
+        node: str,
+        *,
+        edge_type: str | None = None,
+        direction: Literal["out", "in"] | None = None,
+        k: int | None = None,
+        offset: int | None = None,
+    ) -> replies.History:
+        """A node with its attributes, and its links, newest first. It needs no model."""
+        params = {"node": node, "edge_type": edge_type, "direction": direction, "k": k, "offset": offset}
+        return cast(replies.History, self._get("/nodes/history", params))
 
     def erase_nodes(self, nodes: Iterable[str]) -> int:
         """Erase nodes, with their names and edges, from every reply. Returns the new revision."""

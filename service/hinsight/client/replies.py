@@ -64,9 +64,29 @@ class Relevance(Stamp):
     paths: NotRequired[list[ConcretePath]]
 
 
+class DescribedNode(Node):
+    attributes: dict[str, Any]
+
+
+class HistoryEntry(DescribedNode):
+    edge_type: str
+    direction: Literal["out", "in"] | None
+    weight: float
+    disliked: bool
+    time: str | None
+
+
+class History(TypedDict):
+    node: DescribedNode
+    revision: int
+    total: int
+    items: list[HistoryEntry]
+
+
 class NodeType(TypedDict):
     type: str
     nodes: int | None
+    attributes: dict[str, str]
 
 
 class EdgeType(TypedDict):
@@ -75,6 +95,16 @@ class EdgeType(TypedDict):
     target_type: str
     directed: bool
     edges: int | None
+
+
+class StoredEdgeType(EdgeType):
+    events: int | None
+    dislikes: int | None
+    newest_time: str | None
+    min_weight: float | None
+    dislike_below: float | None
+    negative: bool
+    retention_days: float | None
 
 
 class GraphInfo(TypedDict):
@@ -86,7 +116,9 @@ class GraphInfo(TypedDict):
     nodes: int
     edges: int
     node_types: list[NodeType]
-    edge_types: list[EdgeType]
+    edge_types: list[StoredEdgeType]
+    events: int
+    newest_time: str | None
     purge_at: str | None
 
 

@@ -125,3 +125,13 @@ def test_a_name_cannot_reach_another_route(client, name):
     with pytest.raises(ServiceError) as raised:
         client.graph(name).info()
     assert raised.value.status in (404, 422)
+
+
+def test_suggested_uploads_store_events_names_and_attributes(new_graph, tmp_path):
+    (path := tmp_path / "orders.csv").write_text("user_id,item_id,item_name,price,ordered_at\n1,7,Mug,4.5,2024-01-31\n")
+    for upload in new_graph.preview(path)["uploads"]:
+        (new_graph.upload if upload["route"] == "edges" else new_graph.upload_names)(path, **upload["parameters"])
+    new_graph.export_edges(edges := io.BytesIO(), format="jsonl")
+    new_graph.export_names(names := io.BytesIO(), format="jsonl")
+    assert json.loads(edges.getvalue()).items() >= {"edge_type": "bought", "time": "2024-01-31T00:00:00Z"}.items()
+    assert json.loads(names.getvalue()).items() >= {"type": "item", "id": "7", "name": "Mug", "price": 4.5}.items()

@@ -5,8 +5,9 @@ import pytest
 from hinsight.formats.limits import Limits
 from hinsight.formats.names import read_names
 from hinsight.formats.options import NameOptions
+from hinsight_core.errors import InvalidInput
 from hinsight_core.graph.schema import Schema
-from tests.formats.uploads import RATED, pairs, place, read, refusal
+from tests.formats.uploads import RATED, pairs, place, read, read_nodes, refusal
 
 CLEAN = "source,target,weight\nZoë,42,4.5\n007,Crème,3\n"
 EXPECTED = {("Zoë", "42"): 4.5, ("007", "Crème"): 3}
@@ -118,8 +119,65 @@ def test_quotes_in_a_tsv_that_does_not_quote_are_kept(names):
     assert read_names(body.encode(), NameOptions(), Schema(), Limits()).changes["target"].to_pylist() == names
 
 
-def test_the_last_name_of_a_node_counts():
-    body = b'{"nodes": [{"id": 1, "title": "Old"}, {"id": 2, "title": null}, {"id": "1", "title": "New"}]}'
-    upload = read_names(body, NameOptions(type="film", name_column="title"), Schema(), Limits())
-    assert pairs(upload).keys() == {("1", "New"), ("2", "")}
-    assert (upload.report.names, upload.report.repeats, upload.schema.node_types) == ({"film": 1}, 1, ("film",))
+def test_a_columns_number_is_never_matched_against_cells():
+    upload = read("1::50::5::100\n1::60::3::101\n1::1::5::102\n", source_column="1", target_column="2", **RATED)
+    assert set(pairs(upload)) == {("1", "50"), ("1", "60"), ("1", "1")}
+    films = "1|Toy Story, The (1995)|0|1|1|2|2\n2|GoldenEye (1995)|1|1|0|2|2\n"
+    assert read_nodes(films, type="film", id_column="1", name_column="2").report.names == {"film": 2}
+
+
+def test_a_count_above_the_table_is_no_edge_and_hides_none():
+    body, options = "3\n5 1 7\n6 4 7\n8 9 7\n", {"source_column": "1", "target_column": "2", **RATED}
+    assert refusal(body, **options).facts["line"] == 1
+    for remedy in ("header", "skip_bad_rows"):
+        assert set(pairs(read(body, **options, **{remedy: True}))) == {("5", "1"), ("6", "4"), ("8", "9")}
+
+
+def test_the_size_line_of_a_matrix_market_file_is_no_edge():
+    body = "%%MatrixMarket matrix coordinate integer general\n%\n40 50 3\n1 7 2\n2 4 1\n6 9 5\n"
+    options = {"source_column": "1", "target_column": "2", "weight_column": "3", **RATED}
+    assert pairs(read(body, **options)) == {("1", "7"): 2, ("2", "4"): 1, ("6", "9"): 5}
+    assert "Matrix Market" in str(refusal(body.replace("coordinate", "array"), **options))
+
+
+def test_utf8_that_holds_a_replacement_mark_is_utf8():
+    body = "".join(f"{at}::Summer ({at})\n" for at in range(50)) + "a::Caf\ufffd Noir\nb::Zoë Returns (1991)\n"
+    upload = read_nodes(body, type="film", id_column="1", name_column="2")
+    assert upload.changes["target"].to_pylist()[-2:] == ["Caf\ufffd Noir", "Zoë Returns (1991)"]
+
+
+def test_backslashes_before_quotes_need_the_parameter():
+    body = '"id";"name"\n"01";"The \\"Red\\" Door"\n"02";"a\\\\b \\N"\n'
+    with pytest.raises(InvalidInput) as caught:
+        read_nodes(body, type="film")
+    assert caught.value.facts == {"line": 2, "parameter": "escape", "choices": ["backslash"]}
+    names = read_nodes(body, type="film", escape="backslash").changes["target"].to_pylist()
+    assert names == ['The "Red" Door', "a\\b \\N"]
+
+
+def test_a_stray_quote_in_a_csv_is_kept_beside_quoted_cells():
+    body = 'id,name\n"a,1" ,"Crocodile" Dundee\nb,12" nail\n'
+    assert pairs(read_nodes(body, type="film")).keys() == {("a,1", '"Crocodile" Dundee'), ("b", '12" nail')}
+
+
+def test_ids_that_all_end_in_a_decimal_zero_need_the_parameter():
+    body, options = "source,target\n17850.0,a\n,b\n13047.0,c\n", {"missing": [""], **RATED}
+    assert refusal(body, **options).facts["parameter"] == "whole_ids"
+    assert set(pairs(read(body, whole_ids=True, **options))) == {("17850", "a"), ("13047", "c")}
+    assert ("17850.0", "a") in pairs(read(body, whole_ids=False, **options))
+    assert ("17850.0", "a") in pairs(read(body + "1.5,d\n", **options))
+
+
+def test_uneven_rows_in_a_large_file_are_shown_or_skipped_and_counted():
+    rows = [f"u{at},i{at},1" for at in range(90_000)]
+    rows[80_000:80_003] = ["short,one", "long,one,1,2", "bad,weight,five"]
+    body = "source,target,weight\n" + "\n".join(rows)
+    error = refusal(body, **RATED)
+    assert "'short,one'" in str(error)
+    assert (error.facts["line"], error.facts["row"], error.facts["parameter"]) == (
+        80_002,
+        ["short", "one"],
+        "skip_bad_rows",
+    )
+    report = read(body, skip_bad_rows=True, **RATED).report
+    assert (report.rows, report.edges, report.skipped_by) == (90_000, 89_997, {"bad row": 3})

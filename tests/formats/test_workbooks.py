@@ -1,11 +1,19 @@
 import io
+import resource
+import sys
 import zipfile
+from datetime import date, datetime
 
 import openpyxl
 import pytest
 
+from hinsight.formats import sheet_cells
+from hinsight.formats.limits import Limits
+from hinsight.formats.options import PreviewOptions
+from hinsight.formats.preview import preview
 from hinsight_core.errors import TooLarge
-from tests.formats.uploads import RATED, pairs, place, read, refusal
+from hinsight_core.graph.schema import Schema
+from tests.formats.uploads import RATED, events, pairs, place, read, read_nodes, refusal
 
 TABLE = [["source", "target", "weight"], ["ann", 1, 2]]
 
@@ -59,3 +67,39 @@ def test_a_workbook_that_asks_for_endless_memory_is_refused():
 def test_a_damaged_workbook_is_refused():
     assert "damaged" in str(refusal(workbook(data=TABLE)[:-100], **RATED))
     assert "damaged" in str(refusal(edited(workbook(data=TABLE), b"</sheetData>", b"<"), **RATED))
+
+
+def test_dates_and_truth_values_keep_their_kind():
+    rows = [
+        ["source", "target", "time", "gift"],
+        ["ann", 1, datetime(2024, 2, 1, 8, 26), True],
+        ["bob", 1, date(2024, 2, 2), False],
+    ]
+    body = workbook(data=rows)
+    assert [event[2] for event in events(read(body, **RATED))] == [1706775960 * 10**6, 1706832000 * 10**6]
+    report = read_nodes(body, type="user", id_column="source", attributes=["time", "gift"]).report
+    assert report.attributes == {"time": "time", "gift": "boolean"}
+
+
+def test_a_preview_names_the_sheets_and_finds_the_header_under_a_title():
+    body = workbook(
+        notes=[["Read me"]], old=[["Ratings of 2024"], [], ["user", "film", "stars"], ["ann", 1, 2]], new=TABLE
+    )
+    found = preview(body, PreviewOptions(), Schema(), Limits())
+    assert (found.sheets, found.read_as.sheet, found.rows) == (["notes", "old", "new"], "old", [["ann", "1", "2"]])
+    assert pairs(read(body, **found.uploads[0].parameters)) == {("ann", "1"): 2}
+
+
+def test_a_system_that_refuses_a_memory_limit_still_reads(monkeypatch):
+    asked = []
+
+    def refuse(kind, _):
+        asked.append(kind)
+        raise ValueError("current limit exceeds maximum limit")
+
+    monkeypatch.setattr(resource, "setrlimit", refuse)
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(workbook(data=TABLE))))
+    monkeypatch.setattr(sys, "stdout", output := io.TextIOWrapper(io.BytesIO()))
+    sheet_cells.main(10_000, "data")
+    assert resource.RLIMIT_DATA in asked
+    assert b"ann" in output.buffer.getvalue()

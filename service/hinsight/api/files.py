@@ -76,7 +76,7 @@ async def store_upload(
             return _written(upload, stored.revision if stored else 0, options)
         # A few edges take under a millisecond. In threads, they would spend as long again fighting for the interpreter.
         prepare = partial(writes.prepare, *arguments)
-        prepared = prepare() if is_event and service.is_warm else await in_thread(prepare)
+        prepared = prepare() if is_event and service.warmth.for_writes else await in_thread(prepare)
     revision = await in_thread(writes.commit, service.engine, graph, prepared, options.if_revision)
     return _written(prepared.upload, revision, options)
 

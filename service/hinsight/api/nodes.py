@@ -31,7 +31,11 @@ class NamesWritten(NameReport, Written):
 
 
 class SearchQuery(BaseModel, extra="forbid"):
-    q: Text = Field("", description="Part of an id or a name, in any case. Empty gives the best-linked nodes.")
+    q: Text = Field(
+        "",
+        description="Words of an id, a name or a type, in any order, ignoring case and accents. "
+        "Empty gives the best-linked nodes.",
+    )
     type: Text | None = Field(None, description="Find only nodes of this type.")
     k: int = Field(20, ge=1, le=DEEPEST_RANK, description="The most nodes to return.")
 

@@ -1,18 +1,22 @@
 """Tell what kind of values a column holds, and read them."""
 
+import unicodedata
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hinsight.formats.batches import Batch, byte_lengths, matching
+from hinsight.formats.batches import Batch, byte_lengths, matching, shown
 from hinsight.formats.limits import HEAVIEST, NAME_BYTES, VECTOR_DIMENSIONS, WORDS_BYTES
 from hinsight.formats.numbers import are_numbers, cast_or_none, read_numbers
 from hinsight.formats.reports import ColumnKind
 from hinsight.formats.times import TIMESTAMP, are_dates, read_times
+from hinsight.formats.type_names import likeness
 from hinsight_core.graph.changes import NO_TIME
 from hinsight_core.graph.schema import AttributeKind
 
 _MOST_STRAYS = 3
+_MOST_LABELS = 10_000
 _CODE = r"^[+-]?0\d|^\+\d{7}|^\d{16,}$"  # Digits that would not survive as a number: `007`, `+4420...`, a card's.
 _FLOAT = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 
@@ -20,6 +24,8 @@ _FLOAT = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 def kind_of(batch: Batch, role: str) -> ColumnKind:
     """The kind of nearly all of a column's cells. A few strays do not make it text, so reading it refuses them."""
     cells = batch.cells[role]
+    if not is_filled(batch, role).any():
+        return "empty"
     if isinstance(cells, pa.ListArray):
         values = cells.flatten()
         has_fractions = pa.types.is_floating(values.type) or (
@@ -61,7 +67,7 @@ def read_values(batch: Batch, role: str, kind: AttributeKind) -> pa.Array:
         if kind == "words" and isinstance(cells := batch.cells[role], pa.ListArray):
             batch.cells[role] = pc.binary_join(cells.cast(pa.list_(pa.string())), ", ")
         batch.check_text(role, NAME_BYTES if kind == "text" else WORDS_BYTES, may_be_empty=True)
-        return batch.cells[role]
+        return _labels(batch, role) if kind == "text" else batch.cells[role]
     remedy = f"Correct it, list it in `missing`, or keep the column as text with attributes={batch.labels[role]}:text."
     if kind == "time":
         times = read_times(batch, role, remedy)
@@ -73,6 +79,19 @@ def read_values(batch: Batch, role: str, kind: AttributeKind) -> pa.Array:
     is_stray = ~np.isfinite(numbers) & is_filled(batch, role)
     batch.refuse(is_stray, role, f"{{}} is not a number. {remedy}", parameter="missing")
     return pa.array(numbers, mask=~np.isfinite(numbers))
+
+
+def _labels(batch: Batch, role: str) -> pa.Array:
+    """Text that filters compare. It is stored in Unicode NFC, and values that are nearly the same are pointed out."""
+    encoded = batch.cells[role].dictionary_encode()
+    labels = [unicodedata.normalize("NFC", label) for label in encoded.dictionary.to_pylist()]
+    seen: dict[str, str] = {}
+    for label in labels if len(labels) <= _MOST_LABELS else ():
+        if (twin := seen.setdefault(likeness(label), label)) != label:
+            column = shown(batch.labels[role])
+            batch.reading.notes.append(f"{column} has both {shown(twin)} and {shown(label)}, which filters tell apart.")
+            break
+    return pa.array(labels, pa.string()).take(encoded.indices)
 
 
 def _vectors(batch: Batch, role: str) -> pa.Array:

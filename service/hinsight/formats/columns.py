@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -94,10 +95,10 @@ class Wanted:
                     choices=[str(at + 1) for at in places],
                 )
         found = {role: places[0] for role, places in matches.items()}
-        used = set(found.values())
+        used, counts = set(found.values()), Counter(names if others else ())
         for at, name in enumerate(names if others else ()):
             if name and at not in used:
-                found[OTHER + (str(at + 1) if OTHER + name in found else name)] = at
+                found[OTHER + (str(at + 1) if counts[name] > 1 else name)] = at
         return found
 
     def locate(

@@ -38,6 +38,7 @@ from hinsight_core.errors import InvalidInput, TooLarge, listing
 _DELIMITERS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "pipe", "::": "::", " ": "space"}
 _STAND_IN = "\x1f"  # For a delimiter of several bytes, which neither parser takes.
 _FEW_BYTES = 2048  # Arrow takes longer to start than the csv module takes for these.
+_FEW_COLUMNS = 16
 _ENCLOSED = r'"(?:[^"\r\n]|"")*"'
 
 csv.field_size_limit(max(csv.field_size_limit(), 4 * LINE_BYTES))
@@ -118,8 +119,8 @@ def _blocks(
             for row in rows
         ]
         even = [row for row, is_even in zip(rows, fits, strict=True) if is_even]
-        cells = zip(*(((row.cells or []) + [""] * (width - least))[:width] for row in even), strict=True)
-        columns = [pa.array(column, pa.string()) for column in (cells if even else [()] * width)]
+        cells = islice(zip(*(row.cells or () for row in even), strict=False), least)
+        columns = [pa.array(column, pa.string()) for column in (cells if even else [()] * least)]
         uneven = [row for row, is_even in zip(rows, fits, strict=True) if not is_even]
         yield _tidied(columns, whole, dialect), np.array([row.line for row in even], np.int64), uneven
 
@@ -131,6 +132,8 @@ def _even_columns(text: bytes, dialect: _Dialect, width: int) -> list[pa.Array] 
     has_quotes = dialect.quoted and b'"' in text
     if dialect.backslash or (has_quotes and not _is_all(text, rf"(?:{_ENCLOSED}|{bare})[{mark}\r\n]")):
         return None
+    if width > _FEW_COLUMNS and width * max(text.count(b"\n"), text.count(b"\r")) > len(text):
+        return None  # Arrow would fill each blank line with that many cells.
     names = [str(at) for at in range(width)]
     try:
         table = pyarrow.csv.read_csv(

@@ -13,7 +13,7 @@ from hinsight.formats.limits import HEAVIEST, ID_BYTES, NODE_TYPES, RELATIONS
 from hinsight.formats.numbers import read_numbers
 from hinsight.formats.options import EdgeOptions
 from hinsight.formats.pairs import Pairs, no_times
-from hinsight.formats.type_names import TypeNames, group_rows
+from hinsight.formats.type_names import TypeNames, group_rows, skip_untyped
 from hinsight.formats.upload import check_type_counts
 from hinsight_core.arrays import Floats, Longs
 from hinsight_core.graph.schema import Schema
@@ -45,6 +45,7 @@ class EdgeRows:
 
     def add(self, batch: Batch) -> None:
         batch.skip_missing("source")
+        skip_untyped(batch)
         batch.check_text("source", ID_BYTES)
         if self._options.mode == "replace_sources" and len(batch := batch.kept()):
             # Before rows without a target go: such a row says that its source has no edges now.

@@ -62,7 +62,7 @@ def gather_edges(
         _check_stored(list(written), stored)
 
     meanings = {} if deleting else settle_meanings(rows, options, stored, reading)
-    relations = settle_relations(rows, meanings, options, stored)
+    relations = settle_relations(rows, meanings, options, stored, reading.notes)
     cleared = list(_clearings(relations, rows, options, stored))
     tables, reports = [table for _, table in cleared], []
     for relation in relations:

@@ -17,7 +17,7 @@ from hinsight.formats.options import NameOptions
 from hinsight.formats.reading import read_batches, with_exact_ids
 from hinsight.formats.reports import NameReport
 from hinsight.formats.times import settle_order
-from hinsight.formats.type_names import TypeNames, group_rows
+from hinsight.formats.type_names import TypeNames, group_rows, skip_untyped
 from hinsight.formats.unpacking import Body
 from hinsight.formats.upload import Upload, kind_conflict
 from hinsight_core.arrays import Bools, Longs
@@ -29,6 +29,7 @@ __all__ = ["NameReport", "gather_names", "name_columns", "read_names"]
 
 # How `attributes` and `text` give a column: `UnitPrice`, or `price=UnitPrice:number`.
 _CHOICE = re.compile(r"(?:(?P<name>[^=]+)=)?(?P<column>.+?)(?::(?P<kind>number|boolean|time|text))?", re.DOTALL)
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
 
 
 def read_names(body: Body, options: NameOptions, stored: Schema, limits: Limits) -> Upload[NameReport]:
@@ -73,9 +74,11 @@ def gather_names(
                 message = f"No record has the field {shown(column)}. Name the right one with {parameter_of(role)}."
                 raise InvalidInput(message, column=column, parameter=parameter_of(role))
         batch.skip_missing("id")
+        skip_untyped(batch)
         if batch.cells.keys() <= {"type", "id", "name", "escaped"}:
             batch.skip_missing("name")
         batch.check_text("id", ID_BYTES)
+        _refuse_total(batch)
         if len(batch := batch.kept()):
             groups = dict(group_rows(batch, [("type", known)], constants))
             nodes = [
@@ -95,6 +98,14 @@ def gather_names(
     )
     schema = Schema(tuple(each.type for each in nodes), (), attributes)
     return Upload(pa.concat_tables(tables or [CHANGES.empty_table()]), schema, options.redeclare, report)
+
+
+def _refuse_total(batch: Batch) -> None:
+    """A spreadsheet's last row may add up the others."""
+    last, cells = len(batch) - 1, batch.cells
+    is_sheet = last > 0 and batch.reading.read_as.header
+    if is_sheet and _TOTAL.fullmatch(str(cells["id"][last])) and not ("name" in cells and str(cells["name"][last])):
+        batch.refuse(np.arange(len(batch)) == last, "id", "{} looks like a row of totals. Remove it, or move it up.")
 
 
 class _Nodes:

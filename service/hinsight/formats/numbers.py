@@ -56,7 +56,7 @@ def are_numbers(texts: pa.Array) -> Bools:
 def _parse(texts: pa.Array, decimal: str, thousands: str) -> Doubles:
     """The numbers under one convention, and NaN for a text that does not follow it."""
     texts = pc.replace_substring_regex(texts, r"^\s+|[\s\p{Zs}]*\p{Sc}[\s\p{Zs}]*|\s+$", "")  # As in `$ 4.50`.
-    texts = pc.replace_substring_regex(texts, r"^(?:\((.+)\)|\x{2212}(.+))$", r"-\1\2")  # As accountants write -3.
+    texts = pc.replace_substring_regex(texts, r"^(?:\((.+)\)|\x{2212}(.+)|(.+)-)$", r"-\1\2\3")  # (3) or 3-
     between = f"[{thousands}{_SPACES}]"
     whole = rf"(\d+|[1-9]\d{{0,2}}({between}\d{{3}})+)"
     pattern = rf"^[+-]?({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][+-]?\d+)?$"

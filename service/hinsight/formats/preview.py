@@ -9,15 +9,16 @@ import pyarrow as pa
 from pydantic import ValidationError
 
 from hinsight.formats.batches import Batch, Reading, joined
-from hinsight.formats.columns import OTHER, Wanted
+from hinsight.formats.columns import OTHER, Wanted, is_number
 from hinsight.formats.edges import edge_columns, gather_edges
 from hinsight.formats.limits import Limits
 from hinsight.formats.names import gather_names, name_columns
+from hinsight.formats.naming import Naming
 from hinsight.formats.options import EdgeOptions, FileOptions, NameOptions, PreviewOptions
 from hinsight.formats.profiles import Profile
 from hinsight.formats.reading import read_batches
 from hinsight.formats.reports import ColumnReport, FileReport, Preview, Question, Suggestion
-from hinsight.formats.suggesting import Suggester
+from hinsight.formats.suggesting import suggest
 from hinsight.formats.unpacking import Body
 from hinsight_core.errors import HinsightError
 from hinsight_core.graph.schema import Schema
@@ -27,7 +28,7 @@ _SAMPLE_BYTES = 16 << 20
 _SHOWN_ROWS = 20
 _SHOWN_CHARACTERS = 200
 _MOST_COLUMNS = 200
-_MOST_SUGGESTIONS = 12
+_MOST_OFFERS = 5
 _MOST_QUESTIONS = 5
 _TYPES = {"source_type": "source_column", "target_type": "target_column", "type": "id_column"}
 
@@ -37,9 +38,12 @@ def preview(body: Body, options: PreviewOptions, stored: Schema, limits: Limits)
     sample, is_whole = _sample(body, reading)
     columns = [Profile(sample, role) for role in sample.cells]
     given = options.model_dump(include=set(FileOptions.model_fields), exclude_defaults=True)
-    given |= {"header": False} if reading.read_as.header is False else {}
+    if reading.read_as.header is not None and any(is_number(each.name) for each in columns):
+        given["header"] = reading.read_as.header
     given |= {"sheet": reading.read_as.sheet} if len(reading.sheets) > 1 else {}
-    uploads = Suggester(columns, options.filename, stored).suggestions()[:_MOST_SUGGESTIONS]
+    uploads = suggest(columns, Naming(options.filename, stored))
+    offers = [upload for upload in uploads if not upload.recommended][_MOST_OFFERS:]
+    uploads = [upload for upload in uploads if upload not in offers]
     is_plain_text = all(each.kind in ("text", "empty") and not each.is_key and not each.is_name for each in columns)
     is_in_doubt = reading.read_as.header and options.header is None and is_plain_text
     for upload in uploads:
@@ -104,6 +108,7 @@ def _try_out(upload: Suggestion, sample: Batch, stored: Schema) -> None:
                 continue
             if not name:
                 upload.notes.append(str(error))
+                upload.recommended = False
                 return
             choices = [True] if name == "skip_bad_rows" else choices if isinstance(choices, list) else []
             upload.questions.append(Question(parameter=name, question=str(error), choices=choices))

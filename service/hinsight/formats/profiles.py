@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hinsight.formats.attributes import is_filled, kind_of
-from hinsight.formats.batches import Batch, matching
+from hinsight.formats.batches import Batch, mask, matching
 from hinsight.formats.columns import OTHER
 from hinsight.formats.reports import ColumnKind
 from hinsight_core.arrays import Longs
@@ -23,10 +23,10 @@ RECORD = "order|invoice|transaction|basket|cart|receipt|purchase|event|review|ra
 _PERSON = "follower|followee|followed|following|friend|sender|receiver|recipient|truster|trustee"
 _END = r"source|target|src|dst|dest|from|to|head|tail|subject|object|parent|child|citing|cited|left|right|[ab12]"
 WEIGHT = "rating|star|weight|score|count|play|quantity|qty|unit|click"
-TIME = "time|timestamp|date|datetime|at|ts"
-EDGE_TYPE = "event|event_type|event_name|action|behaviou?r|interaction|relation|relationship|predicate"
+_TIME = "time|timestamp|date|datetime|at|ts"
+_EDGE_TYPE = "event|event_type|event_name|action|behaviou?r|interaction|relation|relationship|predicate"
 _NAME = "name|title|label"
-PROSE = "description|desc|summary|abstract|overview|plot|text|body|bio"
+_PROSE = "description|desc|summary|abstract|overview|plot|text|body|bio"
 PRICE = "price|cost"
 PRIVATE = "email|mail|phone|address|password|ip"
 
@@ -41,10 +41,6 @@ def snake(text: str) -> str:
 
 def singular(word: str) -> str:
     return re.sub("(?<![su])s$", "", re.sub("(?<!mov)ies$", "y", word))
-
-
-def is_one_of(word: str, pattern: str) -> bool:
-    return re.fullmatch(pattern, word) is not None
 
 
 @dataclass(eq=False)
@@ -71,25 +67,58 @@ class Profile:
         words = re.sub(f"(^|_)({_KEY}|{_NAME})s?$", "", self.words)
         return singular(re.sub(f"^({ACTOR}|{ITEM}|{RECORD})id$", r"\1", words))
 
+    def is_about(self, pattern: str) -> bool:
+        return re.fullmatch(pattern, self.subject) is not None
+
     @cached_property
     def core(self) -> str:
         """`user` for `from_user`, `user2` or `follower_id`, and nothing for `source` or a number."""
         core = re.sub(f"^({_END})(_|$)|_({_END})$", "", self.subject)
-        return "user" if is_one_of(core, _PERSON) else "" if core.isdigit() else core
+        return "user" if re.fullmatch(_PERSON, core) else "" if core.isdigit() else core
 
     @cached_property
     def is_key(self) -> bool:
         """Whether its name says that it holds ids."""
-        if self.kind in ("time", "boolean", "vector") or self.says(f"{_NAME}|{WEIGHT}|{EDGE_TYPE}|^stock"):
+        if self.kind in ("time", "boolean", "vector") or self.says(f"{_NAME}|{WEIGHT}|{_EDGE_TYPE}|^stock"):
             return False
         node = f"{ACTOR}|{ITEM}|node"
-        is_end = is_one_of(self.subject, f"(({node})_)?({_END})(_({node}))?") and not self.subject.isdigit()
-        return is_end or self.says("id|uuid|guid|key") or is_one_of(self.subject, f"{node}|{_PERSON}|invoice|order")
+        is_end = self.is_about(f"(({node})_)?({_END})(_({node}))?") and not self.subject.isdigit()
+        return is_end or self.says("id|uuid|guid|key") or self.is_about(f"{node}|{_PERSON}|invoice|order")
 
     @cached_property
     def is_name(self) -> bool:
         is_second = self.name == "2" and self.share(r"\pL.* ") > 0.3  # In a table without a header.
         return self.kind in ("text", "empty") and (self.says(_NAME) or is_second)
+
+    @cached_property
+    def is_prose(self) -> bool:
+        is_text = self.kind == "text" and not self.is_list
+        return is_text and (self.says(_PROSE) or self.share(r"(\S+\s+){8}") > 0.5)
+
+    @cached_property
+    def is_time(self) -> bool:
+        """Whether it may say when a row happened."""
+        may_be_unix = self.kind == "number" and (self.says(_TIME) or self.name.isdigit())
+        return self.share(r"^\d{9}") > 0.9 if may_be_unix else self.kind == "time" and not self.says("birth|dob")
+
+    @property
+    def has_numbers(self) -> bool:
+        return self.share(r"^[-+(]?\d") >= 0.5
+
+    @property
+    def is_edge_type(self) -> bool:
+        return self.says(_EDGE_TYPE) and self.is_category
+
+    @property
+    def is_category(self) -> bool:
+        """Whether it holds words that many rows share."""
+        is_few = 2 * len(self.distinct) < len(self.texts) or self.says(_EDGE_TYPE)
+        return self.kind == "text" and is_few and bool(self.core) and not (self.is_name or self.is_prose)
+
+    @property
+    def may_be_end(self) -> bool:
+        is_measure = self.says(f"{WEIGHT}|{_TIME}|{_EDGE_TYPE}|{PRICE}")
+        return self.kind in ("text", "number", "list") and not is_measure and not self.is_prose
 
     @cached_property
     def kind(self) -> ColumnKind:
@@ -140,7 +169,8 @@ class Profile:
     def placeholders(self) -> list[str]:
         """Its ways of writing that there is no value. Among words, `NA` may be a value."""
         usual = ["\\N", "#N/A"] if self.kind == "text" else _NOTHING
-        return list(self.distinct.filter(pc.is_in(self.distinct, pa.array(usual))).to_pylist())
+        is_nothing = mask(pc.is_in(self.distinct, pa.array(usual))) | matching(self.distinct, r"^\((no|none)\b.*\)$")
+        return list(self.distinct.filter(is_nothing)[:10].to_pylist())
 
     @cached_property
     def codes(self) -> Longs:
@@ -155,10 +185,6 @@ class Profile:
         np.maximum.at(commonest, pairs // max(len(self.distinct), 1), counts)
         keys = np.count_nonzero(commonest)
         return float((commonest.sum() - keys) / (counts.sum() - keys)) if counts.sum() > keys else 0
-
-    def is_like(self, other: "Profile") -> bool:
-        """Whether both may hold one type of node. Numbers overlap by chance, so only ids that are words count."""
-        return self.core == other.core or (self.kind == other.kind == "text" and self.overlap(other) > 0.3)
 
     def overlap(self, other: "Profile") -> float:
         """The share of the fewer values that the other column has too."""

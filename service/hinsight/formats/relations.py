@@ -89,7 +89,9 @@ def _scale(parts: list[Floats]) -> tuple[float, float] | None:
     )
 
 
-def settle_relations(rows: EdgeRows, meanings: Meanings, options: EdgeOptions, stored: Schema) -> list[Relation]:
+def settle_relations(
+    rows: EdgeRows, meanings: Meanings, options: EdgeOptions, stored: Schema, notes: list[str]
+) -> list[Relation]:
     """The relations that were written, sorted."""
     written = rows.written
     declared = _directions(options, {kind.edge_type for kind in written} | set(stored.edge_types))
@@ -113,6 +115,8 @@ def settle_relations(rows: EdgeRows, meanings: Meanings, options: EdgeOptions, s
                 undeclared.add(kind.edge_type)
             if known and known.directed != directed and options.mode != "replace":
                 raise direction_conflict(known)
+            if known and declared.get(kind.edge_type, declared.get("*", directed)) != directed:
+                notes.append(f"{kind.edge_type!r} stays {'directed' if directed else 'mutual'}, as it is stored.")
             relation = relation if relation.directed == bool(directed) else replace(relation, directed=bool(directed))
         meaning = meanings.get(kind.edge_type)
         relations.setdefault(relation.key, replace(relation, **meaning) if meaning else relation)

@@ -67,7 +67,7 @@ def settle_order(batch: Batch, role: str) -> bool:
     read_as, texts = batch.reading.read_as, batch.cells.get(role)
     if read_as.time_format or not isinstance(texts, pa.StringArray):
         return True
-    if len(texts) and _PLAIN.match(texts[0].as_py()):
+    if not len(filled := np.flatnonzero(byte_lengths(texts))) or _PLAIN.match(texts[filled[0]].as_py()):
         return True
     texts = texts.unique()
     days, months = (_dates(texts, order) for order in _ORDERS)

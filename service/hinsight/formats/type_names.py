@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hinsight.formats.batches import Batch, shown
+from hinsight.formats.batches import ID_ROLES, Batch, shown
 from hinsight.formats.limits import NAME_CHARACTERS
 from hinsight_core.arrays import Ints, Longs
 from hinsight_core.errors import InvalidInput
@@ -44,21 +44,28 @@ class TypeNames:
     def _check_new(self, name: str) -> None:
         kind, most, reserved = self._kind, NAME_CHARACTERS[self._kind], _RESERVED[self._kind]
         if not name:
-            raise ValueError(f"the {kind} is empty. Fill it in, or remove the row.")
+            raise ValueError(f"the {kind} is empty. Fill it in, or add skip_bad_rows=true.")
         if len(name) > most:
             raise ValueError(f"the {kind} {shown(name)} has more than {most} characters. Shorten it.")
         if found := re.search(f"[{re.escape(reserved)}{_UNSEEN}]", name):
             raise ValueError(f"the {kind} {shown(name)} has {found[0]!r}. Use no {reserved} and no control characters.")
-        self._by_likeness = self._by_likeness or {_likeness(each): each for each in self._stored}
-        twin = self._by_likeness.setdefault(_likeness(name), name)
+        self._by_likeness = self._by_likeness or {likeness(each): each for each in self._stored}
+        twin = self._by_likeness.setdefault(likeness(name), name)
         if twin != name:
             raise ValueError(f"the {kind}s {name!r} and {twin!r} are nearly the same. Spell them alike, or rename one.")
         if len(self._by_likeness) > self._most:
             raise ValueError(f"{name!r} is past the limit of {self._most} {kind}s. Check that these are not ids.")
 
 
-def _likeness(name: str) -> str:
+def likeness(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+
+
+def skip_untyped(batch: Batch) -> None:
+    """Leave out the rows that lack a type, if bad rows may be skipped. Otherwise `group_rows` refuses them."""
+    for role in batch.cells if batch.reading.options.skip_bad_rows else ():
+        if role in ID_ROLES and role.endswith("type"):
+            batch.check_filled(role)
 
 
 def group_rows(
@@ -93,6 +100,7 @@ def _encode(batch: Batch, role: str, known: TypeNames) -> tuple[list[str], Ints]
         try:
             names.append(known.accept(written.as_py()))
         except ValueError as error:
-            raise batch.error(int((codes == len(names)).argmax()), role, str(error)) from None
+            parameter = f"{role}_column" if written.as_py() else "skip_bad_rows"
+            raise batch.error(int((codes == len(names)).argmax()), role, str(error), parameter=parameter) from None
     unique = {name: at for at, name in enumerate(dict.fromkeys(names))}  # `user ` and `user` are one type.
     return list(unique), codes if len(unique) == len(names) else np.array([unique[name] for name in names])[codes]

@@ -12,7 +12,10 @@ from hinsight_core.content.newcomers import Postings, search
 from hinsight_core.content.regression import REGULARIZATION, fit_regression
 from hinsight_core.content.words import MOST_WORDS, hash_words
 from hinsight_core.graph.walking import scratch_for
+from hinsight_core.ranking.queries import Subject
+from hinsight_core.selection import Selection
 from tests.graphs import graph_of, patched, planted_edges
+from tests.rankers import Asker, trained
 
 ITEMS, GROUPS = 80, 4
 EDGES = planted_edges(users=200, items=ITEMS, groups=GROUPS)
@@ -137,6 +140,36 @@ def test_a_search_finds_the_nodes_that_share_the_heaviest_terms():
     features, rows = fit_features(graph, "item", []), np.sort(rows_of(graph, range(20)))
     indexes = Postings.of(features.built(rows), rows), Postings.of(features.built(NO_ROWS), NO_ROWS)
     wanted = features.matrix(graph, rows_of(graph, [5]))
-    found, scores = search(indexes, wanted.indices, wanted.data, 4, scratch_for(ITEMS))
+    found, scores = search(indexes, wanted.indices, wanted.data.astype(float), 4, scratch_for(ITEMS))
     ids = [int(each) for each in graph.nodes["item"].ids(found)]
     assert (ids[0], scores[0], [each % GROUPS for each in ids]) == (5, pytest.approx(1), [1, 1, 1, 1])
+
+
+@pytest.fixture(scope="module", params=["words", "vector"])
+def shop(request):
+    """A model with more items than the ranker's first candidates, and new items that have nothing but content."""
+    edges = [edge for edge in planted_edges(users=500, items=400, groups=GROUPS) if edge[1] == "bought"]
+    model = trained(graph_of(edges, attributes=described(request.param, range(400)))).model
+    return Asker(model, attributes=described(request.param, range(1000, 1040)))
+
+
+def test_a_node_with_only_content_has_a_vector_and_neighbours(shop):
+    node = shop.graph.node("item:1001")
+    assert shop.view.origin(node) == "inferred"
+    ranked = shop.view.hin2vec.neighbors(node, "item", Selection(10, np.array([node.row], np.int32)))
+    assert {int(each) % GROUPS for each in shop.graph.nodes["item"].ids(ranked.rows)} == {1}
+
+
+def test_new_items_are_ranked_for_those_who_like_their_kind(shop):
+    new = Selection(5, allowed=np.sort(rows_of(shop.graph, range(1000, 1040))))
+    for user in range(8):
+        ranked = shop.view.links.rank(shop.hop, Subject(shop.graph.node(f"user:{user}").row), new)
+        assert {int(each) % GROUPS for each in shop.graph.nodes["item"].ids(ranked.rows)} == {user % GROUPS}
+        listed = [int(each.partition(":")[2]) for each in shop.top(f"user:{user}", k=120)]
+        assert {item % GROUPS for item in listed if item >= 1000} == {user % GROUPS}
+
+
+def test_names_that_say_nothing_change_no_ranking():
+    names = {f"item:{item}": {"about": ("words", f"Product {item}")} for item in range(ITEMS)}
+    plain, named = (Asker(trained(graph_of(PURCHASES, attributes=each)).model) for each in (None, names))
+    assert named.scores("user:1") == plain.scores("user:1")

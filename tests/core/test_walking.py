@@ -14,7 +14,7 @@ from hinsight_core.graph.instances import strongest_paths
 from hinsight_core.graph.metapath import parse_metapath
 from hinsight_core.graph.path_sums import PathSums, walk_ends
 from hinsight_core.graph.schema import Relation, Schema
-from hinsight_core.graph.walking import UNLIMITED, most_rows, reach, scratch_for
+from hinsight_core.graph.walking import UNLIMITED, most_rows, push, scratch_for
 from tests.graphs import graph_of, planted_edges, small_graphs
 from tests.walks import all_pairs, count_matrix, graphs_with_metapath, listed_walks
 
@@ -47,29 +47,15 @@ def test_enumeration_is_bounded_with_200_edge_types():
     assert metapaths_between(hops, "a", "b", range(1, 9), 50) == []
 
 
-@given(graphs_with_metapath(), st.sampled_from([0, 0.5, 1]), st.sampled_from([1, 2, UNLIMITED]))
-def test_a_push_equals_matrix_products(case, damping, keep):
+@given(graphs_with_metapath())
+def test_a_push_counts_the_listed_walks_from_one_row(case):
     graph, metapath = case
-    rows = np.arange(len(graph.nodes[metapath.source_type]), dtype=np.int32)
-    expected = 2.0 * (rows % 3)
-    # Rounding would decide ties between damped values.
-    keep = UNLIMITED if damping else keep
-    reached = reach(graph, metapath, np.tile(rows, 2), np.tile(expected / 2, 2), damping, keep)
-    for hop in metapath.hops:
-        edges = graph.matrix(hop.number).toarray() > 0
-        expected[np.argsort(-expected, kind="stable")[keep:]] = 0
-        expected = expected / np.maximum(edges.sum(axis=1), 1) ** damping @ edges
-    assert sorted(reached.rows) == list(np.flatnonzero(expected))
-    assert_allclose(reached.values, expected[reached.rows])
-
-
-@pytest.mark.parametrize("keep", [0, 1, 7, 150, 299])
-def test_pruning_keeps_the_largest_values_and_the_lower_row_of_a_tie(keep):
-    graph = graph_of([(f"a:{number}", "to", f"b:{number}") for number in range(300)])
-    rng = np.random.default_rng(keep)
-    rows, values = rng.permutation(300).astype(np.int32), rng.integers(1, 20, 300).astype(float)
-    reached = reach(graph, parse_metapath(graph.schema, "a-b"), rows, values, keep=keep)
-    assert sorted(reached.rows) == sorted(rows[np.lexsort((rows, -values))[:keep]])
+    scratch, hops = scratch_for(most_rows(graph)), np.array(metapath.numbers, np.int32)
+    for row, expected in enumerate(count_matrix(graph, metapath)):
+        count, steps = push(graph.adjacency, hops, row, scratch, UNLIMITED)
+        assert sorted(scratch.rows[0, :count]) == list(np.flatnonzero(expected))
+        assert_array_equal(scratch.values[0, :count], expected[scratch.rows[0, :count]])
+        assert push(graph.adjacency, hops, row, scratch, steps - 1) == (0, steps)
 
 
 @given(graphs_with_metapath(most_hops=5))

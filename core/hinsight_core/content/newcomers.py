@@ -7,16 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hinsight_core.arrays import NO_ROWS, Bools, Floats, Ints, Longs, stored
+from hinsight_core.arrays import NO_ROWS, Bools, Doubles, Floats, Ints, stored
 from hinsight_core.compiled import kernel
 from hinsight_core.content.features import Features
 from hinsight_core.content.regression import Regression
 from hinsight_core.content.vocabulary import TermRows
 from hinsight_core.graph.graph import Graph
-from hinsight_core.graph.walking import Scratch, add_to_frontier, collect_frontier
+from hinsight_core.graph.walking import Scratch, add_to_frontier, collect_frontier, keep_largest
+from hinsight_core.selection import best
 
 _MOST_SCANNED = 2048  # By their factors. Any other is found by its terms.
 _MOST_TERMS = 128  # Of one search: those that weigh most.
+_LEVELS = 512
 _MOST_ROWS = 64  # Of one term: the last, which among added nodes are the newest.
 
 
@@ -60,7 +62,7 @@ class Newcomers:
         was_linked = np.ones(len(graph.nodes[encoder.node_type]) + 1, np.bool_)
         was_linked[unlinked] = was_linked[-1] = False
         postings = Postings.of(encoder.built(unlinked), unlinked)
-        return Newcomers(was_linked, postings, unlinked[largest(promise, _MOST_SCANNED)])
+        return Newcomers(was_linked, postings, best(unlinked, promise, _MOST_SCANNED).rows)
 
     def present(self, graph: Graph, encoder: Features, regression: Regression) -> Present:
         """Kept from one view to the next, until a node is added or described, or a descriptive edge changes."""
@@ -94,7 +96,7 @@ class Newcomers:
 @kernel
 def most_alike(rows: Ints, factors: Floats, wanted: Floats, size: int) -> tuple[Ints, Floats]:
     """Up to `size` rows whose factors have the largest products with `wanted`, best first, and those over the best."""
-    products = np.zeros(len(rows), np.float32)
+    products = np.zeros(len(rows))
     for at in range(len(rows)):
         product = np.float32(0)
         for dimension in range(len(wanted)):
@@ -105,30 +107,36 @@ def most_alike(rows: Ints, factors: Floats, wanted: Floats, size: int) -> tuple[
 
 @kernel
 def search(
-    indexes: tuple[Postings, Postings], terms: Ints, weights: Floats, size: int, scratch: Scratch
+    indexes: tuple[Postings, Postings], terms: Ints, weights: Doubles, size: int, scratch: Scratch
 ) -> tuple[Ints, Floats]:
     """Up to `size` rows that hold the most of the weighted `terms`, best first, and their scores over the best."""
     count = 0
-    for at in largest(weights, _MOST_TERMS):
+    terms, shares = _best(terms, weights, _MOST_TERMS)
+    for at in range(len(terms)):
         for postings in indexes:
             place = np.searchsorted(postings.terms, terms[at])
             while place < len(postings.terms) and postings.terms[place] == terms[at]:
-                score = np.float64(weights[at]) * postings.weights[place]
+                score = np.float64(shares[at]) * postings.weights[place]
                 count = add_to_frontier(scratch.sums, scratch.touched, count, postings.rows[place], score)
                 place += 1
     collect_frontier(scratch, 0, count)
-    return _best(scratch.rows[0], scratch.values[0, :count].astype(np.float32), size)
+    return _best(scratch.rows[0], scratch.values[0, :count], size)
 
 
 @kernel
-def _best(rows: Ints, scores: Floats, size: int) -> tuple[Ints, Floats]:
-    best = largest(scores, size)
-    return rows[best], scores[best] / (scores[best[0]] if len(best) else np.float32(1))
-
-
-@kernel
-def largest(values: Floats, count: int) -> Longs:
-    """The places of up to `count` positive values, the largest first."""
-    lowest = np.partition(values, len(values) - count)[len(values) - count] if 0 < count < len(values) else 0
-    places = np.flatnonzero((values >= lowest) & (values > 0))
-    return places[np.argsort(-values[places], kind="mergesort")[:count]]
+def _best(rows: Ints, scores: Doubles, size: int) -> tuple[Ints, Floats]:
+    """Of those that score above 0."""
+    rows, roots, count = rows[: len(scores)].copy(), np.empty(len(scores)), 0
+    for at in range(len(scores)):
+        if scores[at] > 0:
+            rows[count], roots[count] = rows[at], np.sqrt(scores[at])
+            count += 1
+    count = keep_largest(rows, roots, count, size, np.empty(_LEVELS, np.int64))
+    for at in range(count):
+        while at > 0 and roots[at - 1] < roots[at]:
+            rows[at - 1], rows[at], roots[at - 1], roots[at] = rows[at], rows[at - 1], roots[at], roots[at - 1]
+            at -= 1
+    shares = np.empty(count, np.float32)
+    for at in range(count):
+        shares[at] = (roots[at] / roots[0]) ** 2
+    return rows[:count], shares

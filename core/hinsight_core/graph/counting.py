@@ -9,7 +9,7 @@ from hinsight_core.arrays import Doubles, Ints
 from hinsight_core.compiled import inlined, kernel
 from hinsight_core.graph.adjacency import Adjacency, degree, walked
 from hinsight_core.graph.metapath import MOST_HOPS, MetaPath
-from hinsight_core.graph.walking import ROW_STEPS, UNLIMITED, Scratch, advance, push, steps_ahead
+from hinsight_core.graph.walking import ROW_STEPS, Scratch, advance, push, steps_ahead
 from hinsight_core.intrinsics.borrowing import borrowed
 
 MEETING_STEPS = 40  # What it takes to set out from both ends, however few edges there are.
@@ -46,16 +46,16 @@ def count_walks(
     If that is more than `budget`, the counts are unfinished.
     """
     adjacency, routes, scratch = borrowed(adjacency), borrowed(routes), borrowed(scratch)
-    steps, first, one = 0, 0, np.ones(1)
+    steps, first = 0, 0
     while first < len(sources):
         end = first + 1
         while end < len(sources) and sources[end] == sources[first]:
             end += 1
         for route in range(len(routes.lengths)):
             column, hops = routes.columns[route], routes.hops[route, : routes.lengths[route]]
-            reverses, source = routes.reverses[route], sources[first : first + 1]
+            reverses, source = routes.reverses[route], np.int64(sources[first])
             for pair in range(first, end):
-                walks, taken = _meet(adjacency, hops, reverses, source[0], targets[pair], scratch, budget - steps)
+                walks, taken = _meet(adjacency, hops, reverses, source, targets[pair], scratch, budget - steps)
                 counts[pair, column] += walks
                 steps += taken
                 if steps > budget:
@@ -63,7 +63,7 @@ def count_walks(
                 if pair == first and end - first >= _FEWEST_SHARED:
                     # The other pairs are read off one whole walk from the source, if that is no dearer than meeting.
                     allowed = min((MEETING_STEPS + taken) * (end - first), (budget - steps) // 2)
-                    count, taken = push(adjacency, hops, source, one, scratch, 0.0, np.int64(UNLIMITED), allowed)
+                    count, taken = push(adjacency, hops, source, scratch, allowed)
                     steps += min(taken, allowed)
                     if taken <= allowed:
                         _read_off(scratch, count, targets, first + 1, end, counts, column)
@@ -103,7 +103,7 @@ def _meet(
         if near == far:
             walks = _join(adjacency, hop, scratch, side, count, near_count + far_count - count)
             break
-        count = advance(adjacency, hop, scratch, side, count, 0.0)
+        count = advance(adjacency, hop, scratch, side, count)
         if side:
             far, far_count, far_steps = far - 1, count, -1
         else:

@@ -13,7 +13,6 @@ from hinsight_core.arrays import Doubles, Ints, Longs
 from hinsight_core.compiled import inlined, kernel
 from hinsight_core.graph.adjacency import Adjacency, degree, walked
 from hinsight_core.graph.graph import Graph
-from hinsight_core.graph.metapath import MetaPath
 from hinsight_core.intrinsics.borrowing import borrowed
 from hinsight_core.intrinsics.prefetching import prefetch
 
@@ -32,11 +31,6 @@ class Scratch(NamedTuple):
     touched: Ints  # (rows + 1,)
     rows: Ints  # (2, rows)
     values: Doubles  # (2, rows)
-
-
-class Reached(NamedTuple):
-    rows: Ints
-    values: Doubles
 
 
 _this_thread = threading.local()
@@ -59,47 +53,19 @@ def most_rows(graph: Graph) -> int:
     return max(map(len, graph.nodes.values()), default=0)
 
 
-def reach(
-    graph: Graph, metapath: MetaPath, rows: Ints, values: Doubles, damping: float = 0.0, keep: int = UNLIMITED
-) -> Reached:
-    """`push` for callers in Python: the rows where walks from `rows` end, in no set order, and what arrives there."""
-    scratch = scratch_for(most_rows(graph))
-    hops = np.array(metapath.numbers, np.int32)
-    count, _ = push(graph.adjacency, hops, rows, values, scratch, float(damping), keep, UNLIMITED)
-    return Reached(scratch.rows[0, :count].copy(), scratch.values[0, :count].copy())
-
-
 @kernel
-def push(
-    adjacency: Adjacency,
-    hops: Ints,
-    rows: Ints,
-    values: Doubles,
-    scratch: Scratch,
-    damping: float,
-    keep: int | np.int64,
-    budget: int,
-) -> tuple[int, int]:
-    """Send the positive `values` from `rows` along `hops`, into frontier 0. Return its length and the steps taken.
+def push(adjacency: Adjacency, hops: Ints, row: int, scratch: Scratch, budget: int) -> tuple[int, int]:
+    """Count the walks from `row` along `hops`, into frontier 0. Return its length and the steps taken.
 
-    Each edge carries its row's value over degree ** `damping`: 0 counts walks, and 1 is a random walk. Only the `keep`
-    largest values take each hop, the lower row winning a tie; the result itself is not cut. A walk that would pass
-    `budget` stops short with length 0, and returns more steps than `budget`.
+    A walk that would pass `budget` stops short with length 0, and returns more steps than `budget`.
     """
-    adjacency, scratch, count = borrowed(adjacency), borrowed(scratch), 0
-    for at in range(len(rows)):
-        if values[at] > 0:
-            count = add_to_frontier(scratch.sums, scratch.touched, count, rows[at], values[at])
-    collect_frontier(scratch, 0, count)
-    steps = 0
+    scratch.rows[0, 0], scratch.values[0, 0] = row, 1.0
+    adjacency, scratch, count, steps = borrowed(adjacency), borrowed(scratch), 1, 0
     for hop in hops:
-        if count > keep:
-            _move_largest_first(scratch.rows[0], scratch.values[0], count, keep)
-            count = int(keep)
         steps += steps_ahead(adjacency, hop, scratch, 0, count)
         if steps > budget:
             return 0, steps
-        count = advance(adjacency, hop, scratch, 0, count, damping)
+        count = advance(adjacency, hop, scratch, 0, count)
     return count, steps
 
 
@@ -113,11 +79,8 @@ def steps_ahead(adjacency: Adjacency, hop: int, scratch: Scratch, side: int, cou
 
 
 @inlined
-def advance(adjacency: Adjacency, hop: int, scratch: Scratch, side: int, count: int, damping: float) -> int:
-    """Take frontier `side` along `hop`, and return its new length."""
-    if damping != 0:
-        for at in range(count):
-            scratch.values[side, at] /= max(degree(adjacency, hop, scratch.rows[side, at]), 1) ** damping
+def advance(adjacency: Adjacency, hop: int, scratch: Scratch, side: int, count: int) -> int:
+    """`follow` every edge."""
     return follow(adjacency, hop, scratch, side, count, scratch.touched[:0])
 
 
@@ -213,27 +176,3 @@ def collect_frontier(scratch: Scratch, side: int, count: int) -> None:
         row = scratch.touched[at]
         scratch.rows[side, at], scratch.values[side, at] = row, scratch.sums[row]
         scratch.sums[row] = 0
-
-
-@kernel
-def _move_largest_first(rows: Ints, values: Doubles, count: int, keep: int | np.int64) -> None:
-    """Quickselect, by falling value and then rising row."""
-    low, high = 0, count - 1
-    while low < high:
-        pivot_row, pivot = rows[(low + high) // 2], values[(low + high) // 2]
-        left, right = low, high
-        while left <= right:
-            while values[left] > pivot or (values[left] == pivot and rows[left] < pivot_row):
-                left += 1
-            while values[right] < pivot or (values[right] == pivot and rows[right] > pivot_row):
-                right -= 1
-            if left <= right:
-                rows[left], rows[right] = rows[right], rows[left]
-                values[left], values[right] = values[right], values[left]
-                left, right = left + 1, right - 1
-        if keep <= right:
-            high = right
-        elif keep >= left:
-            low = left
-        else:
-            return

@@ -9,7 +9,7 @@ from hinsight_core.arrays import Doubles, Floats, Ints, Longs
 from hinsight_core.compiled import inlined, kernel
 from hinsight_core.graph.adjacency import Adjacency, walked
 from hinsight_core.graph.counting import Routes
-from hinsight_core.graph.walking import UNLIMITED, Scratch, add_to_frontier, advance, push, steps_ahead
+from hinsight_core.graph.walking import Scratch, add_to_frontier, advance, push, steps_ahead
 from hinsight_core.intrinsics.borrowing import borrowed
 
 END_STEPS = 4  # To gather a row that is reached, and to weigh it.
@@ -31,10 +31,10 @@ def walk_to_ends(
     """The `starts`, `rows` and `walks` of `Ends`, and the steps taken. Past `budget`, they are unfinished."""
     adjacency, routes, scratch = borrowed(adjacency), borrowed(routes), borrowed(scratch)
     starts, rows, walks = np.zeros(len(routes.lengths) + 1, np.int64), np.empty(0, np.int32), np.empty(0)
-    start, one, steps = np.full(1, source, np.int32), np.ones(1), 0
+    steps = 0
     for route in range(len(routes.lengths)):
         hops, filled = routes.hops[route, : routes.lengths[route]], starts[route]
-        count, taken = push(adjacency, hops[:-1], start, one, scratch, 0.0, np.int64(UNLIMITED), budget - steps)
+        count, taken = push(adjacency, hops[:-1], source, scratch, budget - steps)
         last = steps_ahead(adjacency, hops[-1], scratch, 0, count)
         steps += taken + last
         if steps > budget:
@@ -45,7 +45,7 @@ def walk_to_ends(
         if last > row_count:
             count = _advance_densely(adjacency, hops[-1], scratch, count, row_count, rows[filled:], walks[filled:])
         else:
-            count = advance(adjacency, hops[-1], scratch, 0, count, 0.0)
+            count = advance(adjacency, hops[-1], scratch, 0, count)
             for at in range(count):
                 rows[filled + at], walks[filled + at] = scratch.rows[0, at], scratch.values[0, at]
         starts[route + 1] = filled + count

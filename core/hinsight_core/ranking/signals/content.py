@@ -31,6 +31,7 @@ from hinsight_core.ranking.signals.als import Als
 from hinsight_core.ranking.signals.protocol import Ballot, Evidence, Feature, Inputs
 
 _MOST_PROFILED = 8192  # Features of the query node's links. Past this, an even spread of the links stands for all.
+_POPULAR = "content popularity"  # Apart from popularity itself, which a new item does not have.
 _SEATS = 16  # For each of the two ways to find newcomers.
 _VOTES = np.float32(0.5)
 _PRIOR_SUM = 0.3  # About one target's value of a term.
@@ -62,14 +63,14 @@ class Content:
     newcomers: Newcomers
 
     name: ClassVar = "content"
-    labels: ClassVar = {name: "Described like their choices"}
+    labels: ClassVar = {name: "Described like their choices", _POPULAR: "Described like popular ones"}
     features: ClassVar = (
         Feature(name, "taste", 0.5),
         Feature(name, "taste cosine", 0.5),
         Feature(name, "overlap", 1.0),
         Feature(name, "share", 1.0),
-        Feature(name, "predicted links", 0.2, is_general=True),
-        Feature(name, "mean links", is_general=True),
+        Feature(_POPULAR, "predicted", 0.2),
+        Feature(_POPULAR, "mean"),
     )
     contexts: ClassVar = ()
 
@@ -157,8 +158,8 @@ def _profile(reader: Reader, adjacency: Adjacency, links: Ints, stride: int, scr
 
 
 @kernel
-def _search_weights(profile: Profile, totals: Totals, idf: Floats, is_indexed: Bools) -> Floats:
-    weights = np.zeros(len(profile.features), np.float32)
+def _search_weights(profile: Profile, totals: Totals, idf: Floats, is_indexed: Bools) -> Doubles:
+    weights = np.zeros(len(profile.features))
     for at, feature in enumerate(profile.features):
         if is_indexed[feature]:
             weights[at] = idf[feature] * profile.sums[at] / (totals.squares[feature] + 1)

@@ -119,8 +119,8 @@ def replay(graph: Graph, hop: Hop, seed: int) -> None:
         return np.mean([(np.mean(ages >= start), np.mean(ages >= known)) for ages, known in pairs], axis=0).tolist()
 
     wanted = [np.array(moments[each], np.int32) for each in asked]
-    print_header("", "New items", "Not yet chosen", "NDCG@10", "95% interval")
-    print_row("Next events", *shares(wanted), "", "")
+    print_header("", "New items", "Not yet chosen", "Of the hits", "NDCG@10", "95% interval")
+    print_row("Next events", *shares(wanted), "", "", "")
     nameless = {name: replace(nodes, name_texts=None, attributes={}) for name, nodes in graph.nodes.items()}
     for label, nodes in (("With content", graph.nodes), ("Without", nameless)):
         view, sent, lists = trained(replace(graph, nodes=nodes).before(times[start]), hop, seed), start, []
@@ -132,7 +132,13 @@ def replay(graph: Graph, hop: Hop, seed: int) -> None:
             lists.append(view.links.rank(hop, Subject(source), unlinked(view.graph, hop, source, K)).rows)
         hits = padded([np.isin(rows, each) for rows, each in zip(lists, wanted, strict=True)])
         ndcgs = ndcg_each(hits, np.array([len(each) for each in wanted]), K)
-        print_row(label, *shares(lists), ndcgs.mean(), "{:.4f} to {:.4f}".format(*interval(ndcgs)))
+        print_row(
+            label,
+            *shares(lists),
+            np.mean(born[np.concatenate(lists)][hits.ravel()] >= start),
+            ndcgs.mean(),
+            "{:.4f} to {:.4f}".format(*interval(ndcgs)),
+        )
 
 
 def main() -> None:

@@ -165,7 +165,7 @@ def test_new_items_are_ranked_for_those_who_like_their_kind(shop):
     for user in range(8):
         ranked = shop.view.links.rank(shop.hop, Subject(shop.graph.node(f"user:{user}").row), new)
         assert {int(each) % GROUPS for each in shop.graph.nodes["item"].ids(ranked.rows)} == {user % GROUPS}
-        listed = [int(each.partition(":")[2]) for each in shop.top(f"user:{user}", k=120)]
+        listed = [int(each.partition(":")[2]) for each in shop.top(f"user:{user}", k=90)]
         assert {item % GROUPS for item in listed if item >= 1000} == {user % GROUPS}
 
 

@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 from gensim.models import Word2Vec
 
+from benchmarks.graphs import read_graph
 from benchmarks.tables import print_header, print_row
-from hinsight.cli.evaluate import read_graph
 from hinsight_core.graph.graph import Graph
 from hinsight_core.hin2vec.config import Hin2VecConfig
 from hinsight_core.hin2vec.network import Network, build_network
@@ -24,7 +24,7 @@ from hinsight_core.hin2vec.training import Descent
 from hinsight_core.intrinsics.simd import aligned_rows
 from hinsight_core.progress import finish
 
-CONFIG = Hin2VecConfig(walk_length=128)
+CONFIG = Hin2VecConfig(walk_length=128, path_shares=(1,), negative_power=0.75, popularity=0)
 
 
 def timed(work: Callable[[], float]) -> tuple[float, float]:
@@ -36,12 +36,12 @@ def timed(work: Callable[[], float]) -> tuple[float, float]:
 
 def hin2vec(graph: Graph, network: Network, walks: int, threads: int) -> tuple[float, float]:
     rng = np.random.default_rng(0)
-    descent = Descent(graph, network, CONFIG, rng)
+    descent = Descent(graph, network, CONFIG.model_copy(update={"walks_per_node": walks}), rng)
     vectors = aligned_rows(len(network.degrees), CONFIG.dimensions)
     vectors[:] = rng.normal(0, 0.1, vectors.shape)
     path_vectors = np.ones((len(descent.table.paths) + 1, CONFIG.dimensions), np.float32)
-    next(descent.run(vectors, path_vectors, 1, 1))  # Loads the kernels.
-    return timed(lambda: finish(descent.run(vectors, path_vectors, walks, threads)).sum())
+    next(descent.run(vectors, path_vectors, 1))  # Loads the kernels.
+    return timed(lambda: finish(descent.run(vectors, path_vectors, threads)).sum())
 
 
 def gensim(network: Network, walks: int, threads: int) -> tuple[float, float]:
@@ -73,12 +73,11 @@ def gensim(network: Network, walks: int, threads: int) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("edges", type=Path)
-    parser.add_argument("--params", default="", help="upload parameters, as a query string")
     parser.add_argument("--ignore", action="append", default=[], help="an edge type to leave out; repeatable")
     parser.add_argument("--walks", type=int, default=2, help="from each node")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     args = parser.parse_args()
-    graph = read_graph(args.edges, args.params, set(args.ignore))
+    graph = read_graph(args.edges).without(args.ignore)
     network = build_network(graph, graph.schema.hops, CONFIG.damp_weights)
     print_header("Trainer", "Threads", "Million samples a second", "a CPU second")
     for threads in args.threads:

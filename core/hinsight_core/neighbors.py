@@ -55,6 +55,12 @@ class ApproximateIndex:
         index.nprobe = self.probes
         return index
 
+    @cached_property
+    def error(self) -> float:
+        """The typical error of a cosine that is worked out from a code."""
+        ranges = faiss.vector_to_array(self.opened.sq.trained)[self.opened.d :]
+        return float(ranges.mean() / 255 / np.sqrt(12))
+
 
 @stored("neighbors.index", "exact approximate")
 @dataclass(frozen=True)
@@ -166,23 +172,26 @@ class Searcher:
     def _approximate(self, index: ApproximateIndex, query: Floats, selection: Selection) -> Ranked | None:
         """None if the nearest lists hold too few eligible rows."""
         bitmap = self._bitmap(selection) if _is_filtered(selection) else None
-        spare = _SPARE + (len(selection.banned) if bitmap is None else 0)
+        spare = len(selection.banned) if bitmap is None else 0
 
         def nearest(size: int) -> Ranked:
             options = None
-            if bitmap is not None or size > _HEAD:
+            if bitmap is not None or size == _POOL:
                 selector = None if bitmap is None else faiss.IDSelectorBitmap(bitmap)
-                options = faiss.SearchParametersIVF(nprobe=self._probes(index, selection, size > _HEAD), sel=selector)
+                options = faiss.SearchParametersIVF(nprobe=self._probes(index, selection, size == _POOL), sel=selector)
             found = index.opened.search(query[None], size + spare, params=options)[1][0]
             return best(*cosines(self._matrix, found[found >= 0].astype(np.int32), selection.banned, query), size)
 
         faiss.omp_set_num_threads(1)
-        rows, scores = nearest(_HEAD)
-        if len(rows) < _HEAD:
-            return None
-        if selection.size > _HEAD:
+        rows, scores = nearest(_HEAD + _SPARE)
+        if len(rows) < _HEAD + _SPARE or scores[_HEAD // 3] - scores[-1] < 2 * index.error:
+            # The lists held too few, or rows that are too alike for their codes to tell apart.
+            rows, scores = nearest(_POOL)
+            if len(rows) < _POOL:
+                return None
+        elif selection.size > _HEAD:
             # What the narrow search missed stays out, or the first page would depend on the size of the list.
-            more, lower = nearest(_POOL)
+            rows, scores, (more, lower) = rows[:_HEAD], scores[:_HEAD], nearest(_POOL)
             is_later = (lower < scores[-1]) | ((lower == scores[-1]) & (more > rows[-1]))
             rows, scores = np.append(rows, more[is_later]), np.append(scores, lower[is_later])
         return Ranked(rows[: selection.size], scores[: selection.size]) if len(rows) >= selection.size else None

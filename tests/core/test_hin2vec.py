@@ -7,6 +7,7 @@ from pydantic import ValidationError
 from hinsight_core.errors import InvalidInput, TrainingFailed
 from hinsight_core.graph.metapath import parse_metapath
 from hinsight_core.hin2vec.config import MOST_METAPATHS, Hin2VecConfig
+from hinsight_core.hin2vec.popularity import recent_degrees
 from hinsight_core.hin2vec.training import train
 from hinsight_core.hin2vec.vectors import NodeVectors
 from hinsight_core.progress import finish
@@ -44,12 +45,83 @@ def same_group(embedding, graph, users=range(120)):
         {"start": "random", "matrices": "separate", "replace": "either"},
         {"start": "random", "negative_types": "any", "cycles": "keep", "filter_hops": 1},
         {"start": "random", "metapaths": ["user-item", "user-item-user"]},
+        {"preset": "paper", "dimensions": 32, "walk_length": 400},
         {"matrices": "separate", "dimensions": 33},
     ],
     ids=str,
 )
 def test_planted_groups_are_found(options):
     assert same_group(fit(SHOP, **options), SHOP) > 0.95
+
+
+def skewed_shop():
+    """Items have one of four tastes and very uneven sales. Returns the graph and each item's taste and sales by row."""
+    rng = np.random.default_rng(0)
+    users = rng.integers(300, size=12_000)
+    tastes = np.where(rng.random(len(users)) < 0.8, users % 4, rng.integers(4, size=len(users)))
+    items = (1000 * rng.random(len(users)) ** 10).astype(int) * 4 + tastes
+    graph = graph_of([(f"user:{user}", "bought", f"item:{item}") for user, item in zip(users, items, strict=True)])
+    rows = np.arange(len(graph.nodes["item"]), dtype=np.int32)
+    return graph, np.array(graph.nodes["item"].ids(rows), int) % 4, graph.degrees(1)
+
+
+def test_descent_improves_the_neighbours_of_the_start():
+    graph, tastes, sales = skewed_shop()
+    asked = np.flatnonzero(sales >= 10)
+
+    def shared_demand(**options):
+        """How much the buyers of an item want its neighbours."""
+        embedding = fit(graph, dimensions=128, popularity=0, **options)
+        units = (embedding.vectors / embedding.lengths[:, None])[embedding.span("item")]
+        nearest = np.argsort(-units[asked] @ units.T, axis=1)[:, 1:11]
+        return np.mean((tastes[nearest] == tastes[asked, None]) * sales[nearest])
+
+    assert shared_demand() > 1.2 * shared_demand(learning_rate=1e-6)
+
+
+def test_an_item_with_one_buyer_is_not_nearer_than_one_that_shares_three():
+    baskets = {"A1": "s0 s1 s2 a0 a1 a2 a3", "A2": "s0 s1 s2 b0 b1 b2 b3", "rare": "a0"}
+    graph = graph_of(
+        [(f"user:{u}", "bought", f"item:{item}") for item, users in baskets.items() for u in users.split()]
+    )
+    vectors = vectors_of(fit(graph, dimensions=128), graph, "item", baskets)
+    _, shared, rare = vectors @ vectors[0] / np.linalg.norm(vectors, axis=1)
+    assert shared > 1.1 * rare
+
+
+def test_logits_of_a_hop_rank_what_a_user_is_likely_to_buy_above_the_bare_products():
+    graph, tastes, sales = skewed_shop()
+    vectors, rows = NodeVectors(fit(graph, dimensions=32), graph), np.arange(len(sales), dtype=np.int32)
+    users = np.array([graph.node(f"user:{user}").row for user in range(0, 300, 4)], np.int32)
+
+    def demand(scores):
+        top = np.argsort(graph.matrix(0)[users].toarray() * 1e9 - scores, axis=1)[:, :10]
+        return np.mean((tastes[top] == 0) * sales[top])
+
+    logits = np.array([vectors.logits(graph.schema.hops[0], user, rows[:0], rows) for user in users])
+    assert demand(logits) > 1.3 * demand(vectors.of("user", users)[:, :-1] @ vectors.of("item", rows)[:, :-1].T)
+    hit = sales.argmax()
+    visitor = vectors.logits(graph.schema.hops[0], None, rows[[hit]], rows)
+    assert np.mean(tastes[np.argsort(-visitor)[:5]] == tastes[hit]) > 0.5
+
+
+@pytest.mark.parametrize("times", ["in order", "shuffled", "all one"])
+def test_popularity_is_recent_only_where_that_foretells_the_latest_events(times):
+    rng, at = np.random.default_rng(0), np.arange(6000)
+    items = np.where(at < 5300, rng.integers(100, size=len(at)), 100 + rng.integers(50, size=len(at)))
+    when = {"in order": at, "shuffled": rng.permutation(at), "all one": 0 * at}[times]
+    graph = graph_of([(f"user:{user}", "saw", f"item:{items[user]}", 1, when[user]) for user in at])
+    degrees, old, new = recent_degrees(graph, graph.schema.hops[0]), graph.node("item:0"), graph.node("item:100")
+    if times == "in order":
+        assert degrees[new.row] > 5 * degrees[old.row]
+    else:
+        assert_array_equal(degrees, graph.degrees(1))
+
+
+def test_a_preset_gives_way_to_the_options_beside_it():
+    config = Hin2VecConfig(preset="paper", walk_length=64)
+    assert (config.start, config.offset, config.walk_length) == ("random", False, 64)
+    assert Hin2VecConfig.model_validate(config.model_dump()) == config
 
 
 def test_progress_rises_and_the_loss_falls():

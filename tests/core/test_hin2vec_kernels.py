@@ -126,7 +126,7 @@ def test_weights_compare_only_within_an_edge_type():
     assert_allclose(network.strengths, 1)
 
 
-@given(small_graphs(), st.sampled_from(["drop", "keep"]), st.integers(1, 4), st.booleans())
+@given(small_graphs(), st.sampled_from(["drop", "keep_returns", "keep"]), st.integers(1, 4), st.booleans())
 def test_positives_are_the_stretches_of_the_walks(graph, cycles, max_hops, is_given):
     assume(len(network_of(graph).edges))
     config = Hin2VecConfig(cycles=cycles, max_hops=max_hops, path_shares=[1])
@@ -137,7 +137,8 @@ def test_positives_are_the_stretches_of_the_walks(graph, cycles, max_hops, is_gi
         for walk in range(nodes.shape[1])
         for begin in range(len(hops))
         for end in range(begin + 1, min(begin + max_hops, len(hops)) + 1)
-        if cycles == "keep" or len(set(nodes[begin : end + 1, walk])) == end + 1 - begin
+        for checked in [nodes[begin + (cycles != "drop") : end + 1, walk]]
+        if cycles == "keep" or len(set(checked)) == len(checked)
         if not wanted or tuple(hops[begin:end, walk]) in wanted
     )
     assert Counter((table.paths[path], x, y) for path, x, y in samples[:, : TARGET + 1]) == stretches

@@ -97,6 +97,17 @@ def test_a_search_through_the_index_costs_less_than_a_scan(large):
     )
 
 
+def test_rows_that_their_codes_cannot_tell_apart_are_still_ordered():
+    rng = np.random.default_rng(0)
+    vectors = (rng.standard_normal((50, 16))[np.arange(25_000) % 50] + rng.normal(0, 0.01, (25_000, 16))).astype("f4")
+    searcher = Searcher(Matrix.of(vectors), finish(build_index(Matrix.of(vectors), 1)))
+    selection = Selection(10)
+    shared = [
+        np.isin(searcher.search(q, selection).rows, by_brute_force(vectors, q, selection)[0]) for q in vectors[:20]
+    ]
+    assert np.mean(shared) >= 0.95
+
+
 def test_a_narrow_filter_gives_exactly_its_rows_at_once(large):
     vectors, _, searcher = large
     ranked = searcher.search(vectors[0], Selection(10, allowed=rows(7, 30_000, 49_999)))

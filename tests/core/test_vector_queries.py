@@ -13,6 +13,7 @@ from hinsight_core.errors import InvalidInput
 from hinsight_core.graph.metapath import parse_metapath
 from hinsight_core.hin2vec.config import Hin2VecConfig
 from hinsight_core.hin2vec.training import train
+from hinsight_core.hin2vec.vectors import NodeVectors
 from hinsight_core.model.vectors import VectorQueries, VectorSpace, index_embedding
 from hinsight_core.progress import finish
 from hinsight_core.selection import Selection
@@ -39,10 +40,6 @@ def nearest(space, graph, reference, node_type=None, size=5, metapath=None):
     path = metapath and parse_metapath(graph.schema, metapath)
     ranked = VectorQueries(space, graph).neighbors(node, node_type, Selection(size, banned), path)
     return dict(zip(graph.nodes[node_type].ids(ranked.rows), ranked.scores, strict=True))
-
-
-def rows(*values):
-    return np.array(values, np.int32)
 
 
 def vector(space, graph, reference):
@@ -96,13 +93,65 @@ def test_filters_apply_to_inferred_nodes(space):
     assert VectorQueries(space, view).neighbors(view.node("item:2"), "user", selection).rows.tolist() == [second, 0]
 
 
-def test_the_next_view_is_ready_for_what_the_last_was_asked(space):
+def test_a_new_view_infers_only_what_its_writes_changed(space, monkeypatch):
     crowd = patched(SHOP, [(f"user:new{at}", "bought", f"item:{at % 60}") for at in range(3000)])
-    queries, question = VectorQueries(space, crowd), (crowd.node("brand:1"), "user", Selection(10, allowed=rows(3120)))
+    queries, question = VectorQueries(space, crowd), (crowd.node("item:1"), "user", Selection(5000))
+    cold = queries.cost(*question)
     queries.neighbors(*question)
-    later = patched(crowd, [("user:last", "bought", "item:last"), ("item:last", "made_by", "brand:1")])
-    ranked = VectorQueries(space, later, queries).neighbors(*question)
-    assert later.nodes["user"].ids(ranked.rows) == ["last"]
+    inferred, read = [], NodeVectors._inferred
+    monkeypatch.setattr(NodeVectors, "_inferred", lambda *args: inferred.extend(args[2]) or read(*args))
+    later = patched(crowd, [("user:last", "bought", "item:1")])
+    queries = VectorQueries(space, later, queries)
+    assert queries.cost(*question) < cold / 10
+    assert later.node("user:last").row in queries.neighbors(*question).rows
+    assert inferred == [later.node("user:last").row]
+
+
+def test_a_chain_of_views_answers_as_a_fresh_one_does_also_after_later_ones_are_made(space):
+    rng, views = np.random.default_rng(0), [VectorQueries(space, SHOP)]
+
+    def answers(queries):
+        return [queries.neighbors(SHOP.node("brand:1"), name, Selection(1000)) for name in ("user", "item")]
+
+    def node(name, trained=0.3):
+        return f"{name}:{rng.integers(4) if rng.random() < trained else f'new{rng.integers(5)}'}"
+
+    written = []
+    for _ in range(80):
+        earlier = views[-1 if rng.random() < 0.9 else rng.integers(len(views))]
+        answers(earlier)
+        written.append((node("user", 0.1), "bought", node("item")))
+        written += [(node("item", 0), "made_by", node("brand", 1))] * (rng.random() < 0.3)
+        deleted = [written[at] for at in rng.integers(len(written), size=4)]
+        erased = [node("item")] * (rng.random() < 0.1)
+        views.append(VectorQueries(space, patched(earlier.vectors.graph, written[-2:], deleted, erased), earlier))
+    for queries in views:
+        for kept, fresh in zip(answers(queries), answers(VectorQueries(space, queries.vectors.graph)), strict=True):
+            assert_array_equal(kept.rows, fresh.rows)
+            assert_array_equal(kept.scores, fresh.scores)
+
+
+def test_a_node_with_only_content_has_a_vector_and_neighbours(space):
+    words = ["garden spade", "kitchen pan", "winter scarf", "office chair"]
+    about = {f"item:{item}": {"about": ("words", words[item % 4])} for item in [*range(200), 1001]}
+    graph = graph_of(planted_edges(users=400, items=200), attributes=about)
+    turned = fitted(graph, 1, (space, SHOP))
+    view = patched(graph, attributes={"item:1002": {"about": ("words", "a scarf for winter")}})
+    for item in (1001, 1002):
+        assert origin(turned, view, f"item:{item}") == "inferred"
+        assert {int(other) % 4 for other in nearest(turned, view, f"item:{item}")} == {item % 4}
+        assert str(item) in nearest(turned, view, f"item:{item % 4}", size=60)
+
+
+def test_a_large_graph_keeps_eight_bits_and_serves_the_cosines_of_what_it_exports(space, monkeypatch):
+    monkeypatch.setattr("hinsight_core.model.vectors.MOST_FLOAT_NODES", 100)
+    small, view = fitted(SHOP), patched(SHOP, [("item:new", "made_by", "brand:3")])
+    assert small.embedding.vectors.nbytes * 4 == space.embedding.vectors.nbytes
+    query = vector(small, view, "item:3")
+    for item, score in nearest(small, view, "item:3", size=100).items():
+        other = vector(small, view, f"item:{item}")
+        assert_allclose(other, vector(space, view, f"item:{item}"), atol=0.01)
+        assert score == pytest.approx(query @ other / np.linalg.norm(query) / np.linalg.norm(other), abs=1e-5)
 
 
 @pytest.mark.parametrize("options", [{}, {"gate": "sigmoid"}, {"matrices": "separate"}, {"offset": False}])

@@ -9,10 +9,7 @@ from hinsight_core.errors import InvalidInput, listing
 from hinsight_core.evaluation.svm import FOLDS, fit_svm, folds, rescaled
 from hinsight_core.graph.adjacency import EdgeList
 from hinsight_core.graph.graph import Graph
-from hinsight_core.hin2vec.config import Hin2VecConfig
-from hinsight_core.hin2vec.training import train
-from hinsight_core.hin2vec.vectors import NodeVectors
-from hinsight_core.progress import Progress, Training, between
+from hinsight_core.progress import Progress, Training
 
 MOST_LABELS = 200
 MOST_NODES = 50_000
@@ -26,17 +23,6 @@ class ClassificationScores:
     weighted_f1: float  # The mean over labels, by their number of nodes.
     macro_f1: float
     top_k_micro_f1: float  # When the classifier is told how many labels each node has.
-
-
-def evaluate_classification(
-    graph: Graph, label_edge_type: str, node_type: str | None, config: Hin2VecConfig, seed: int, threads: int
-) -> Training[ClassificationScores]:
-    """Train without the edges of `label_edge_type`, and predict them for the nodes of `node_type`."""
-    rng = np.random.default_rng(seed)
-    learned = graph.without({label_edge_type})
-    node_type, rows, truth = labelled_nodes(graph, learned, label_edge_type, node_type, rng)
-    embedding = yield from between(0, 0.3, train(learned, config, rng, threads))
-    return (yield from between(0.3, 1, classify(NodeVectors(embedding, learned).of(node_type, rows), truth, rng)))
 
 
 def labelled_nodes(

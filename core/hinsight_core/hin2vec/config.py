@@ -42,8 +42,7 @@ PAPER = {
     "popularity": 0,
     "offset": False,
     "steady_gates": False,
-    "replace": "either",
-    "filter_hops": 1,
+    "cycles": "keep_returns",
     "damp_weights": False,
 }
 
@@ -86,7 +85,7 @@ class Hin2VecConfig(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False)
     )
     gate: Literal["step", "sigmoid"] = Field("step", description="What maps a meta-path's vector into [0, 1].")
     steady_gates: bool = Field(
-        True, description="Gates start open and learn slowly. Otherwise they start undecided and learn at full rate."
+        True, description="Gates start open and learn slowly. Otherwise they start barely open and learn at full rate."
     )
     matrices: Literal["shared", "separate"] = Field(
         "shared", description="Whether a node has one vector for both ends of a meta-path. The first end's is served."
@@ -100,7 +99,9 @@ class Hin2VecConfig(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False)
     filter_hops: int = Field(
         0, ge=0, le=2, description="On meta-paths of up to this many hops, drop negatives that the meta-path does join."
     )
-    cycles: Literal["drop", "keep"] = Field("drop", description="What to do with paths that visit a node twice.")
+    cycles: Literal["drop", "keep_returns", "keep"] = Field(
+        "drop", description="What to do with paths that visit a node twice. A return is to the first node."
+    )
     offset: bool = Field(True, description="Add -log(negatives) to the logit.")
     start: Literal["spectral", "random"] = Field("spectral", description="Where the node vectors start.")
     damp_weights: bool = Field(

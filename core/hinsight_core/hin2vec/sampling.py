@@ -42,7 +42,7 @@ class Walker:
 
 class _Rules(NamedTuple):
     chances: Longs  # (longest,): of sampling a path of 1, 2... hops, out of 2**31.
-    keep_cycles: bool
+    free_nodes: int  # How many of a path's first nodes it may come back to.
     replace_either: bool
     filter_hops: int
     last_end_shift: int  # How far below a node's row lies its row as the last end of a meta-path.
@@ -63,9 +63,9 @@ class Sampler:
     def __init__(self, network: Network, schema: Schema, table: PathTable, config: Hin2VecConfig) -> None:
         self._network, self._table, self._negatives = network, table, config.negatives
         shift = len(network.degrees) if config.matrices == "separate" else 0
-        keep_cycles, replace_either = config.cycles == "keep", config.replace == "either"
+        free_nodes = {"drop": 0, "keep_returns": 1, "keep": table.longest}[config.cycles]
         chances = (np.array(config.sampled_shares[: table.longest]) * 2**31).astype(np.int64)
-        self._rules = _Rules(chances, keep_cycles, replace_either, config.filter_hops, shift)
+        self._rules = _Rules(chances, free_nodes, config.replace == "either", config.filter_hops, shift)
         by_type = config.negative_types == "same"
         first_node = network.first_node if by_type else network.first_node[[0, -1]]
         pool_after, reverse = np.zeros((2, len(network.typical_weights)), np.int32)
@@ -184,7 +184,7 @@ def _read(
                     if path == SKIPPED:
                         continue
                     path = trie[path, hops[end - 1, walk]]
-                    for earlier in range(end if rules.keep_cycles else begin, end):
+                    for earlier in range(begin + rules.free_nodes, end):
                         path = SKIPPED if nodes[earlier, walk] == nodes[end, walk] else path
                     paths[walk - first_walk] = path
                     if not is_sampled or path == SKIPPED or gates[path] == SKIPPED:

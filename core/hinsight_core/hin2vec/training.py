@@ -17,6 +17,7 @@ from hinsight_core.hin2vec.descent import Learner, Rule
 from hinsight_core.hin2vec.embedding import Embedding
 from hinsight_core.hin2vec.network import Network, build_network
 from hinsight_core.hin2vec.paths import PathTable, frequent_paths, given_paths
+from hinsight_core.hin2vec.popularity import popularity_shares
 from hinsight_core.hin2vec.sampling import Sampler, Walker
 from hinsight_core.hin2vec.spectrum import spectral_start
 from hinsight_core.intrinsics.simd import aligned_rows
@@ -83,7 +84,7 @@ def _first_path_vectors(table: PathTable, config: Hin2VecConfig, rng: np.random.
     shape = len(table.paths) + 1, config.learned_dimensions
     if config.steady_gates:
         return np.full(shape, _OPEN_GATE[config.gate], np.float32)
-    return (rng.random(shape, np.float32) - np.float32(0.5)) / np.float32(config.dimensions)
+    return rng.random(shape, np.float32) / np.float32(config.dimensions)
 
 
 class Descent:
@@ -154,16 +155,6 @@ def _check_bounded(values: Floats) -> None:
         )
 
 
-def _popularity(degrees: Floats, weight: float) -> Floats:
-    """The last number of the vectors of one type, as a share of the length of the rest.
-
-    It is the adjacency's first eigenvector, which the start leaves out. Without it, a node that has one edge is as near
-    to a popular node as one that shares hundreds with it. It stays under 1, so that hubs keep their tastes.
-    """
-    shares = weight * np.sqrt(degrees * np.count_nonzero(degrees) / max(degrees.sum(), 1e-20))
-    return np.asarray(shares / np.sqrt(1 + shares**2), np.float32)
-
-
 def _embedding(
     graph: Graph,
     network: Network,
@@ -180,8 +171,11 @@ def _embedding(
     _check_bounded(lengths_of(both))
     if has_popularity := config.learned_dimensions < config.dimensions:
         path_vectors = np.pad(path_vectors, ((0, 0), (0, 1)), constant_values=_CLOSED_GATE)
-        for span in (slice(*each) for each in spans.values()):
-            both[span, -1] = lengths_of(both[span]) * _popularity(network.degrees[span], config.popularity)
+        for name, span in spans.items():
+            rows = slice(*span)
+            hops = [hop for hop in graph.schema.hops_from[name] if network.typical_weights[hop.number]]
+            shares = popularity_shares(graph, hops, network.degrees[rows], config.popularity)
+            both[rows, -1] = lengths_of(both[rows]) * shares
     lengths = lengths_of(both[:count])
     by_type = {name: lengths[slice(*span)] for name, span in spans.items()}
     return Embedding(

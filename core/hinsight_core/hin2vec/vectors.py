@@ -15,6 +15,7 @@ from hinsight_core.graph.nodes import Node
 from hinsight_core.graph.schema import Hop
 from hinsight_core.hin2vec.embedding import Embedding
 from hinsight_core.hin2vec.network import strength
+from hinsight_core.hin2vec.popularity import recent_degrees
 from hinsight_core.matrix import Matrix, add_row, products, read_rows
 from hinsight_core.selection import rows_where, union
 
@@ -44,7 +45,7 @@ class NodeVectors:
 
     def __init__(self, embedding: Embedding, graph: Graph) -> None:
         self.embedding, self.graph = embedding, graph
-        self._mean_degrees: dict[int, float] = {}
+        self._log_degrees: dict[int, Floats] = {}
 
     @property
     def dimensions(self) -> int:
@@ -57,9 +58,6 @@ class NodeVectors:
         if len(missing):
             found[missing] = self._inferred(node_type, rows[missing], last_end)
         return found
-
-    def as_last_end(self, node_type: str, rows: Ints) -> Floats:
-        return self.of(node_type, rows, last_end=True)
 
     def products(self, node_type: str, rows: Ints, others: Floats, last_end: bool = False) -> Floats:
         """(rows, others + 1): the dot product of each row's vector with each of `others`, and lastly its length."""
@@ -85,12 +83,12 @@ class NodeVectors:
         The model's own logit is against its negatives, so a node that was often drawn as one scores too low. Flatter
         negatives do not end that: the start knows no degrees, and regularization keeps descent from learning them.
         """
-        config, degrees = self.embedding.config, self.graph.degrees(last_hop.reverse)
-        if last_hop.number not in self._mean_degrees:
-            self._mean_degrees[last_hop.number] = float(degrees.sum()) / max(len(degrees), 1)
-        ratios = (degrees[rows].astype(np.float32) + 1) / np.float32(self._mean_degrees[last_hop.number] + 1)
+        if last_hop.number not in self._log_degrees:
+            degrees = recent_degrees(self.graph, last_hop) + 1
+            self._log_degrees[last_hop.number] = np.log(degrees * len(degrees) / degrees.sum())
+        config, log_degrees = self.embedding.config, self._log_degrees[last_hop.number][rows]
         power = max(config.negative_power, _LOWEST_DEGREE_POWER)
-        return np.asarray(gated_products + power * np.log(ratios) + config.logit_offset, np.float32)
+        return np.asarray(gated_products + power * log_degrees + config.logit_offset, np.float32)
 
     def origin(self, node: Node) -> Origin:
         if self.is_trained(node):

@@ -66,10 +66,10 @@ def exact_simrank(graph: Graph, metapaths: list[str], decay: float, network: Net
     columns = []
     for text in metapaths:
         edges = graph.matrix(parse_metapath(graph.schema, text).numbers[0])[users].sign()
-        moves = (normalize(edges, "l1") @ normalize(edges.T, "l1")).toarray()
+        out, back = normalize(edges, "l1"), normalize(edges.T.tocsr(), "l1")
         scores = np.eye(len(users), dtype=np.float32)
         for _ in range(MOVES):
-            scores = decay * moves @ scores @ moves.T
+            scores = decay * (out @ (back @ (out @ (back @ scores)).T))
             np.fill_diagonal(scores, 1)
         columns.append(scores[users.searchsorted(network.sources), users.searchsorted(network.targets)])
     return np.column_stack(columns).astype(np.float64)

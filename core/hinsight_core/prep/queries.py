@@ -68,7 +68,7 @@ class PrepQueries:
         """The score of each pair. Pairs that follow each other with one source share the work."""
         return _scores(self._terms_for(source_type, target_type, scoring), sources, targets, Budget(MOST_STEPS))
 
-    def related(self, node: Node, node_type: str, selection: Selection, scoring: Scoring, _: bool = False) -> Ranked:
+    def related(self, node: Node, node_type: str, selection: Selection, scoring: Scoring) -> Ranked:
         """The best of `node_type` for `node`, among those that score above 0."""
         terms, budget = self._terms_for(node.type, node_type, scoring), Budget(MOST_STEPS)
         row_count = len(self.graph.nodes[node_type])

@@ -93,6 +93,10 @@ class Content:
                 )
         return fitted
 
+    def prepare(self, graph: Graph) -> None:
+        """Encode what has been written since the last view, which would otherwise fall to its first query."""
+        self.newcomers.present(graph, self.encoder, self.regression)
+
     def read(self, query: Query) -> Evidence:
         reader = query.snapshot.kept((self.name, query.hop.number), partial(self.encoder.reader, query.graph))
         adjacency, room = query.graph.adjacency, max(self.encoder.size, query.row_count)

@@ -100,9 +100,9 @@ def test_logits_of_a_hop_rank_what_a_user_is_likely_to_buy_above_the_bare_produc
 
     logits = np.array([vectors.logits(graph.schema.hops[0], user, rows[:0], rows) for user in users])
     assert demand(logits) > 1.3 * demand(vectors.of("user", users)[:, :-1] @ vectors.of("item", rows)[:, :-1].T)
-    hit = sales.argmax()
-    visitor = vectors.logits(graph.schema.hops[0], None, rows[[hit]], rows)
-    assert np.mean(tastes[np.argsort(-visitor)[:5]] == tastes[hit]) > 0.5
+    history = rows[(tastes == 2) & (sales > 3) & (sales < 20)]
+    visitor = vectors.logits(graph.schema.hops[0], None, history, rows)
+    assert np.mean(tastes[np.argsort(-visitor)[:20]] == 2) > 0.7
 
 
 @pytest.mark.parametrize("times", ["in order", "shuffled", "all one"])

@@ -100,3 +100,10 @@ def test_text_for_filters_has_one_spelling_and_near_misses_are_pointed_out():
 def test_a_row_of_totals_is_no_node_and_a_lone_header_is_pointed_out():
     assert place(refused("id,name,stock\na,Mug,2\nTotal,,2\n", attributes=["stock"])) == (3, "id")
     assert items("id,name\n").report.notes == ["The file has no rows of data."]
+
+
+def test_dates_that_a_spreadsheet_saved_as_numbers_are_not_taken_for_numbers():
+    body = "id,added,price\na,45322,45322\n"
+    assert refused(body, attributes=["*"]).facts["parameter"] == "time_format"
+    row = described(built(items(body, attributes=["*"], time_format="excel")), "item")["a"]
+    assert row == {"added": datetime(2024, 1, 31, tzinfo=UTC), "price": 45322}

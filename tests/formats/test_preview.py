@@ -97,6 +97,7 @@ def test_a_word_among_the_ratings_is_named_and_the_weights_stay():
         ("196\t242\t3\t881250949\n186\t302\t3\t891717742\n", ["source_type", "target_type"]),
         ("a\tr1\tb\nb\tr1\tc\nc\tr2\ta\n", ["directed"]),
         ("user,item,date\n1,2,01/02/2024\n", ["time_format"]),
+        ("user,item,date\n1,2,45322\n", ["time_format"]),
         ("Aruba,AW\nChad,TD\n", ["header"]),
     ],
 )

@@ -45,6 +45,11 @@ def test_cp1252_is_recognised_after_megabytes_of_ascii():
     assert (set(pairs(upload)), upload.report.read_as.encoding) == ({("ann", "1"), ("Zoë", "1")}, "cp1252")
 
 
+def test_utf8_is_recognised_where_a_block_ends_inside_its_first_accent(monkeypatch):
+    monkeypatch.setattr("hinsight.formats.unpacking.BLOCK_BYTES", 21)
+    assert set(pairs(read("source,target\na,1\nZoë,2\n", **RATED))) == {("a", "1"), ("Zoë", "2")}
+
+
 def test_other_character_sets_need_the_parameter():
     body = "source,target\nЛюдмила Иванова,Война и мир\n".encode("cp1251")  # noqa: RUF001
     assert "encoding" in str(refusal(body, **RATED))
@@ -98,6 +103,7 @@ def test_two_possible_delimiters_need_the_parameter():
         (["1.234", "2,5"], None, [1234, 2.5]),
         (["1,234", "1,234.5"], None, [1234, 1234.5]),
         (["1\u00a0234,5", "1e3"], None, [1234.5, 1000]),
+        (["\uff14\uff0e\uff15", "$1,200.50", "3-"], None, [4.5, 1200.5, -3]),
         (["1,234"], "comma", [1.234]),
         (["1,234"], "point", [1234]),
         (["1,234"], None, "two readings"),

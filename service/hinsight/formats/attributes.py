@@ -1,5 +1,6 @@
 """Tell what kind of values a column holds, and read them."""
 
+import re
 import unicodedata
 
 import numpy as np
@@ -18,6 +19,8 @@ from hinsight_core.graph.schema import AttributeKind
 _MOST_STRAYS = 3
 _MOST_LABELS = 10_000
 _CODE = r"^[+-]?0\d|^\+\d{7}|^\d{16,}$"  # Digits that would not survive as a number: `007`, `+4420...`, a card's.
+_DATED = re.compile(r"date|added|created|updated|released|published|expir|[ _](at|on)$", re.IGNORECASE)
+_SPREADSHEET_DAY = r"^[34]\d{4}([.,]\d+)?$"  # From 1982 to 2036.
 _FLOAT = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 
 
@@ -38,6 +41,12 @@ def kind_of(batch: Batch, role: str) -> ColumnKind:
         return "empty"
     if matching(distinct, rf"^\[\s*{_FLOAT}([\s,]+{_FLOAT})+\s*\]$").all():
         return "vector"
+    if (
+        batch.reading.read_as.header
+        and _DATED.search(batch.labels[role])
+        and matching(distinct, _SPREADSHEET_DAY).all()
+    ):
+        return "time"
     tests = {"time": are_dates}
     if role not in batch.textual:
         tests = {"boolean": lambda texts: matching(texts, "(?i)^(true|false|yes|no)$"), "number": are_numbers} | tests

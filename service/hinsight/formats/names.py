@@ -200,4 +200,4 @@ class _Nodes:
         codes = rows if is_list else values.dictionary_encode("encode").indices.to_numpy()[rows]
         _, places, counts = np.unique(nodes * len(values) + codes, return_inverse=True, return_counts=True)
         order = np.lexsort((counts[places] * is_given[rows], nodes))
-        return rows.take(order[np.append(np.diff(nodes[order]) != 0, True)])
+        return np.asarray(rows[order[np.append(np.diff(nodes[order]) != 0, True)]])

@@ -55,6 +55,8 @@ def are_numbers(texts: pa.Array) -> Bools:
 
 def _parse(texts: pa.Array, decimal: str, thousands: str) -> Doubles:
     """The numbers under one convention, and NaN for a text that does not follow it."""
+    has_wide_digits = pc.match_substring_regex(texts, r"[\x{ff10}-\x{ff19}]")
+    texts = pc.if_else(has_wide_digits, pc.utf8_normalize(texts, "NFKC"), texts)
     texts = pc.replace_substring_regex(texts, r"^\s+|[\s\p{Zs}]*\p{Sc}[\s\p{Zs}]*|\s+$", "")  # As in `$ 4.50`.
     texts = pc.replace_substring_regex(texts, r"^(?:\((.+)\)|\x{2212}(.+)|(.+)-)$", r"-\1\2\3")  # (3) or 3-
     between = f"[{thousands}{_SPACES}]"

@@ -98,8 +98,9 @@ class Profile:
     @cached_property
     def is_time(self) -> bool:
         """Whether it may say when a row happened."""
-        may_be_unix = self.kind == "number" and (self.says(_TIME) or self.name.isdigit())
-        return self.share(r"^\d{9}") > 0.9 if may_be_unix else self.kind == "time" and not self.says("birth|dob")
+        if self.kind == "number":  # A spreadsheet's day has five digits, and a Unix time nine or more.
+            return self.share(r"^\d{5}" if self.says(_TIME) else r"^\d{9}" if self.name.isdigit() else "^$") > 0.9
+        return self.kind == "time" and not self.says("birth|dob")
 
     @property
     def has_numbers(self) -> bool:
@@ -112,7 +113,7 @@ class Profile:
     @property
     def is_category(self) -> bool:
         """Whether it holds words that many rows share."""
-        is_few = 2 * len(self.distinct) < len(self.texts) or self.says(_EDGE_TYPE)
+        is_few = 2 < 2 * len(self.distinct) < len(self.texts) or self.says(_EDGE_TYPE)
         return self.kind == "text" and is_few and bool(self.core) and not (self.is_name or self.is_prose)
 
     @property

@@ -144,6 +144,7 @@ def _counts(numbers: np.ndarray, batch: Batch, role: str) -> Longs:
 
 def _days_or_seconds(batch: Batch, role: str) -> InvalidInput:
     problem = "{} may be a spreadsheet's number for a day. Add time_format=excel, or else time_format=seconds."
+    problem += f" To keep the number, give attributes={batch.labels[role]}:number." if ":" in role else ""
     return batch.error(0, role, problem, parameter="time_format", choices=["excel", "seconds"])
 
 

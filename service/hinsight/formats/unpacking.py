@@ -4,7 +4,7 @@ import codecs
 import gzip
 import zlib
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, pairwise
 from typing import BinaryIO
 
 import numpy as np
@@ -43,10 +43,10 @@ def as_utf8(raw: Iterator[bytes], reading: Reading) -> Iterator[bytes]:
     """Blocks of whole UTF-8 characters, without a byte order mark."""
     line, decoder, given = 1, None, reading.options.encoding
     encoding = reading.read_as.encoding = "utf-8"
-    for at, block in enumerate(chain(raw, [] if reading.partial else [b""])):
+    for at, (block, following) in enumerate(pairwise(chain(raw, [b""] if reading.partial else [b"", b""]))):
         # Until a byte shows which character set this is, the text is the same in all that are recognised.
         if decoder is None and (given or not block.isascii() or b"\0" in block[:2]):
-            encoding = given or _character_set(block)
+            encoding = given or _character_set(block + following[:4])
             reading.read_as.encoding = encoding.removesuffix("-sig")
             decoder = codecs.getincrementaldecoder(encoding)()
         try:

@@ -1,4 +1,4 @@
-"""Read a tiny file, so that no upload waits for a kernel to compile or load."""
+"""Read a tiny file, so that no upload waits for a kernel or a library to load."""
 
 from hinsight.formats.edges import read_edges
 from hinsight.formats.limits import Limits
@@ -8,4 +8,4 @@ from hinsight_core.graph.schema import Schema
 
 def warm_up_reading() -> None:
     options = EdgeOptions(source_type="user", target_type="user", edge_type="knows", mutual=["*"])
-    read_edges(b"source,target,time\na,b,1\nb,a,2\n", options, Schema(), Limits())
+    read_edges("source,target,time\né,b,1\nb,é,2\n".encode(), options, Schema(), Limits())

@@ -12,7 +12,7 @@ from hinsight_core.ranking.query import Query
 from hinsight_core.ranking.questions import Question
 from hinsight_core.ranking.ranker import Ranker, Ranking
 
-_MOST_OWN = 128
+_MOST_OWN = 320
 _LATER_GAIN = 1.5  # Of all the later links together, beside the next one's 1.
 _SURE_ROWS = 48  # Of a list that is only learned from: the best by the priors are kept, and a sample of the others.
 _SAMPLED_SHARE = 0.3

@@ -25,6 +25,7 @@ class History(NamedTuple):
     first_times: Longs
     last_times: Longs
     steps_back: Ints  # To its last event. The latest step is 0.
+    first_steps_back: Ints
     faded: Floats  # (fades, rows): the sum of its events' weights.
     steps: int  # Of the whole history.
 
@@ -79,10 +80,10 @@ def summarise(targets: Ints, times: Longs, basket: Ints, now: int, zeros: Double
 @kernel
 def _summarise(
     targets: Ints, times: Longs, basket: Ints, now: int, places: Doubles
-) -> tuple[Ints, Ints, Longs, Longs, Ints, Floats, int]:
+) -> tuple[Ints, Ints, Longs, Longs, Ints, Ints, Floats, int]:
     size, count, step = len(targets) + len(basket), 0, -1
     rows, counts, steps_back = np.empty(size, np.int32), np.zeros(size, np.int32), np.empty(size, np.int32)
-    firsts, lasts = np.empty(size, np.int64), np.empty(size, np.int64)
+    firsts, lasts, first_steps_back = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size, np.int32)
     faded, weights = np.zeros((len(FADES), size), np.float32), np.ones(len(FADES))
     for at in range(size - 1, -1, -1):
         row, time = (targets[at], times[at]) if at < len(targets) else (basket[at - len(targets)], now)
@@ -96,9 +97,10 @@ def _summarise(
             places[row] = count
         place = int(places[row]) - 1
         counts[place] += 1
-        firsts[place] = time
+        firsts[place], first_steps_back[place] = time, step
         for fade in range(len(FADES)):
             faded[fade, place] += weights[fade]
     for place in range(count):
         places[rows[place]] = 0
-    return rows[:count], counts[:count], firsts[:count], lasts[:count], steps_back[:count], faded, step + 1
+    backs = steps_back[:count], first_steps_back[:count]
+    return rows[:count], counts[:count], firsts[:count], lasts[:count], backs[0], backs[1], faded, step + 1

@@ -33,10 +33,11 @@ class Lesson(NamedTuple):
     new: int  # How many rows are new.
 
 
-def learn(lessons: Sequence[Lesson], features: Sequence[Feature], rng: np.random.Generator) -> Network:
+def learn(lessons: Sequence[Lesson], features: Sequence[Feature], is_replay: bool, rng: np.random.Generator) -> Network:
     """Each of `lessons` has a row that is wanted."""
     priors = np.array([feature.prior for feature in features], np.float32)
-    is_free = np.array([not feature.is_fixed for feature in features])
+    # A few hits fill much of a replay. A network would tell those by their fixed traits, and fail on the next hit.
+    is_free = np.array([not (feature.is_fixed or (is_replay and feature.is_general)) for feature in features])
     wanted = np.array([lesson.gains.sum() for lesson in lessons])
     mass = float(np.mean(wanted * np.maximum(wanted, 1) ** -_POWER))
     centres, spreads, varies = _moments(np.concatenate([each.features for each in lessons[:: len(lessons) // 200 + 1]]))

@@ -149,4 +149,4 @@ class Validation:
                 lessons.append(lesson)
         if sum(lesson.gains.sum() for lesson in lessons) < _FEWEST_LINKS:
             return self._ranker.network
-        return learn(lessons, self._ranker.features, rng)
+        return learn(lessons, self._ranker.features, bool(self._replay), rng)

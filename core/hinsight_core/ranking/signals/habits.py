@@ -19,7 +19,17 @@ from hinsight_core.ranking.query import Query
 from hinsight_core.ranking.signals.protocol import Ballot, Evidence, Feature, Inputs
 from hinsight_core.ranking.wording import past_tense
 
-_OF_A_HOP = ("seen", "count", "share of steps", "last", "steps back", "is due", *(f"fade {fade}" for fade in FADES))
+_OF_A_HOP: tuple[str, ...] = (
+    "seen",
+    "count",
+    "share of steps",
+    "last",
+    "steps back",
+    "is due",
+    "share since first",
+    "faded share",
+)
+_OF_A_HOP += tuple(f"fade {fade}" for fade in FADES)
 _OF_A_HISTORY = "steps", "last", "first", "repeats", "last step's size"
 _SEATS = 24
 _FEWEST_FOR_A_RHYTHM = 3
@@ -43,7 +53,7 @@ class Habits:
             for hop in self.hops
             for name in _OF_A_HOP
         ]
-        return [Feature(self.name, "linked"), Feature(self.name, "repeat rate", is_general=True), *by_hop]
+        return [Feature(self.name, "linked"), Feature(self.name, "repeat rate"), *by_hop]
 
     @cached_property
     def contexts(self) -> list[str]:
@@ -112,12 +122,13 @@ def _context(history: History, now: int, span: int) -> tuple[float, float, float
 @kernel
 def _add_linked(linked: Ints, repeat_rates: Floats, rows: Ints, out: Floats) -> None:
     for at in range(len(rows)):
-        out[0, at] = not is_free(rows[at], linked, -1)
-        out[1, at] = repeat_rates[rows[at]] if rows[at] < len(repeat_rates) else 0
+        if not is_free(rows[at], linked, -1):
+            out[0, at], out[1, at] = 1, repeat_rates[rows[at]] if rows[at] < len(repeat_rates) else 0
 
 
 @kernel
 def _compute(history: History, now: int, span: int, rows: Ints, places: Doubles, out: Floats) -> None:
+    all_steps = (1 - FADES[SLOW] ** history.steps) / (1 - FADES[SLOW]) + 1
     for at in range(len(history.rows)):
         places[history.rows[at]] = at + 1
     for at in range(len(rows)):
@@ -129,7 +140,9 @@ def _compute(history: History, now: int, span: int, rows: Ints, places: Doubles,
             if count > 1:
                 gap = (history.last_times[place] - history.first_times[place]) / (count - 1)
                 out[5, at] = since / (since + gap + 1)
+            out[6, at] = (count - 1) / (history.first_steps_back[place] + 2)
+            out[7, at] = np.log(history.faded[SLOW, place] / all_steps + 0.01) / 4 + 1
             for fade in range(len(FADES)):
-                out[6 + fade, at] = np.sqrt(history.faded[fade, place])
+                out[8 + fade, at] = np.sqrt(history.faded[fade, place])
     for row in history.rows:
         places[row] = 0

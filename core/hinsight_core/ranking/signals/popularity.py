@@ -39,7 +39,8 @@ class Popularity:
     @cached_property
     def features(self) -> list[Feature]:
         degree = Feature(self.name, "degree", -4.0 if self.is_exclusive else 0.4)
-        return [degree, *(Feature(self.name, name) for name in ("has links", "other degree", "appeal"))]
+        traits = [Feature(self.name, name, is_general=True) for name in ("other degree", "appeal")]
+        return [degree, Feature(self.name, "has links"), *traits]
 
     @classmethod
     def fit(cls, inputs: Inputs, earlier: Mapping[int, Self]) -> dict[int, Self]:

@@ -19,8 +19,8 @@ class Visibility:
     values: Floats  # (targets,): the logarithm of one more than the visibility over its mean.
 
     name: ClassVar = "prep"
-    labels: ClassVar = {name: "Reached by many paths from anywhere"}
-    features: ClassVar = (Feature(name, "visibility"),)
+    labels: ClassVar = {name: "Popular"}
+    features: ClassVar = (Feature(name, "visibility", is_general=True),)
     contexts: ClassVar = ()
 
     @classmethod

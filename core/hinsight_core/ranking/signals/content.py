@@ -23,6 +23,7 @@ from hinsight_core.content.features import (
 from hinsight_core.content.newcomers import Newcomers, most_alike, search
 from hinsight_core.content.regression import Regression, examples_among, fit_regression, predict
 from hinsight_core.graph.adjacency import Adjacency
+from hinsight_core.graph.graph import Graph
 from hinsight_core.graph.walking import Scratch, add_to_frontier, scratch_for
 from hinsight_core.intrinsics.borrowing import borrowed
 from hinsight_core.ranking.products import dot, signed_root
@@ -69,8 +70,8 @@ class Content:
         Feature(name, "taste cosine", 0.5),
         Feature(name, "overlap", 1.0),
         Feature(name, "share", 1.0),
-        Feature(_POPULAR, "predicted", 0.2),
-        Feature(_POPULAR, "mean"),
+        Feature(_POPULAR, "predicted", 0.3, is_general=True),
+        Feature(_POPULAR, "mean", is_general=True),
     )
     contexts: ClassVar = ()
 

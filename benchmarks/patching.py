@@ -56,7 +56,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--events", type=int, default=5_000_000)
     parser.add_argument("--fresh", type=int, default=250_000)
-    parser.add_argument("--one-pair", type=int, default=0, help="Give one pair this many events, and one in each batch.")
+    parser.add_argument("--one-pair", type=int, default=0, help="Events of one pair, which then has one a batch.")
     parser.add_argument("--untimed", action="store_true")
     options = parser.parse_args()
 
@@ -78,7 +78,9 @@ def main() -> None:
             graph = patch_graph(graph, SCHEMA, table)
             costs[size].append(1000 * (time.process_time() - started))
         figures = np.mean(costs[BATCH]), np.median(costs[BATCH]), max(costs[BATCH]), np.median(costs[1])
-        print_row(f"{shop.clock - options.events:,}", *(f"{each:.2f}" for each in figures), f"{megabytes() - built:.0f}")
+        print_row(
+            f"{shop.clock - options.events:,}", *(f"{each:.2f}" for each in figures), f"{megabytes() - built:.0f}"
+        )
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from hinsight_core.errors import NotFound
-from hinsight_core.graph import columns, lane_editing, latest
+from hinsight_core.graph import adjacency, columns, edge_patching, lane_editing, latest
 from hinsight_core.graph.building import build_graph, graph_changes
 from hinsight_core.graph.changes import NO_TIME, Action, changes
 from hinsight_core.graph.graph import Drift
@@ -30,7 +30,9 @@ SEEDS = 25
 @pytest.fixture
 def _little_room(monkeypatch):
     monkeypatch.setattr(lane_editing, "_SPARE_ENTRIES", 0)
-    monkeypatch.setattr(columns, "_SPARE_VALUES", 0)
+    monkeypatch.setattr(columns, "_SPARE_VALUES", 1)
+    monkeypatch.setattr(edge_patching, "_PART_WRITES", 12)
+    monkeypatch.setattr(adjacency, "_FEW_PAIRS", 8)
     monkeypatch.setattr(latest, "LATEST_EVENTS", 4)
 
 

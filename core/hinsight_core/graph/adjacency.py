@@ -8,14 +8,12 @@ import numpy as np
 from hinsight_core.arrays import NO_ROWS, Floats, Ints
 from hinsight_core.compiled import inlined, kernel
 from hinsight_core.graph.lanes import (
-    VERSION,
     Lanes,
     as_built,
     lane_entries,
     lane_row,
     lane_sizes,
     offsets_of,
-    patch_slot,
 )
 from hinsight_core.graph.schema import Relation, Schema
 
@@ -57,19 +55,6 @@ def degree(adjacency: Adjacency, hop: int, row: int) -> int:
     return len(lane_row(adjacency, 2 * hop, row)[0])
 
 
-@inlined
-def is_changed(adjacency: Adjacency, hop: int, row: int) -> bool:
-    """Whether the walked edges of `row` differ from when the graph was built."""
-    return patch_slot(adjacency, 2 * hop, row) >= 0
-
-
-@inlined
-def row_version(adjacency: Adjacency, hop: int, row: int) -> int:
-    """0 for a row as it was built. Otherwise a number that, in this process, no other state of the row has."""
-    slot = patch_slot(adjacency, 2 * hop, row)
-    return int(adjacency.patch_bounds[slot, VERSION]) if slot >= 0 else 0
-
-
 @kernel
 def linked(adjacency: Adjacency, hop: int, row: int) -> Ints:
     """The targets of every edge from `row`, whatever its weight, in no set order."""
@@ -99,16 +84,18 @@ def build_adjacency(schema: Schema, edges: Mapping[Relation, EdgeList]) -> Adjac
 
 
 def pair_order(sources: Ints, targets: Ints) -> Ints:
-    """The stable order by source and then target. For many pairs, its time is linear in them and in the largest row."""
-    if len(sources) < _FEW_PAIRS:
-        return np.lexsort((targets, sources)).astype(np.int32)
-    by_target = counting_order(targets, np.arange(len(targets), dtype=np.int32))
-    return counting_order(sources[by_target], by_target)
+    """The stable order by source and then target."""
+    return ordered_by(sources, ordered_by(targets, np.arange(len(targets), dtype=np.int32)))
+
+
+def ordered_by(rows: Ints, order: Ints) -> Ints:
+    """`order`, sorted stably by `rows`. For many, the time is linear in them and in the largest row."""
+    keys = rows[order]
+    return order[np.argsort(keys, kind="stable")] if len(keys) < _FEW_PAIRS else _counting_order(keys, order)
 
 
 @kernel
-def counting_order(keys: Ints, positions: Ints) -> Ints:
-    """`positions`, in the stable order of their `keys`."""
+def _counting_order(keys: Ints, positions: Ints) -> Ints:
     largest = 0
     for key in keys:
         largest = max(largest, key)

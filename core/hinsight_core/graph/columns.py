@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 from hinsight_core.arrays import Bools, Doubles, Floats, Ints, stored
 from hinsight_core.graph.changes import as_datetime
+from hinsight_core.graph.lanes import distinct
 from hinsight_core.graph.schema import Attribute
 from hinsight_core.graph.texts import Texts, Vocabulary
 
-# Replaced texts and vectors are dropped once this many more have been added than there are rows.
+# A column is built anew, without replaced values, once this many and a share of its rows have been added.
 _SPARE_VALUES = 1024
 
 
@@ -113,15 +114,14 @@ class TextColumn(_Cells):
         codes = self.labels.codes(texts.dictionary)
         new = np.flatnonzero(codes < 0)
         codes[new] = np.arange(len(self.labels), len(self.labels) + len(new))
-        if not len(self.labels):
-            return self._with_cells(rows, codes[texts.indices.to_numpy()])._built(texts.dictionary)
-        labels = self.labels.extended(texts.dictionary.take(new).to_pylist())
-        column = self._with_cells(rows, codes[texts.indices.to_numpy()], labels=labels)
-        return column._built(labels.to_arrow()) if labels.added_count > self.size + _SPARE_VALUES else column
+        column = self._with_cells(rows, codes[texts.indices.to_numpy()])
+        if not len(self.labels) or self.labels.added_count + len(new) > self.size // 8 + _SPARE_VALUES:
+            return column._built(pa.concat_arrays([self.labels.to_arrow(), texts.dictionary.take(new)]))
+        return replace(column, labels=self.labels.extended(texts.dictionary.take(new).to_pylist()))
 
     def _built(self, labels: pa.Array) -> Self:
         """With those of the `labels` that are in use, sorted."""
-        used = np.unique(self.cells[self.cells >= 0])
+        used = distinct(self.cells[self.cells >= 0])
         used = used[pc.sort_indices(labels.take(used)).to_numpy()]
         code_of = np.full(len(labels) + 1, -1, np.int32)
         code_of[used] = np.arange(len(used))

@@ -4,8 +4,7 @@ Versions share buffers that are only appended to. An edited row is written anew 
 room behind it, where no earlier version reads. Its page of bounds is copied, and so is the small table of pages.
 """
 
-from collections.abc import Mapping
-from itertools import count
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +15,10 @@ from hinsight_core.graph.lanes import (
     END,
     PAGE_ROWS,
     START,
-    VERSION,
     Lanes,
     Values,
     built_row,
+    distinct,
     lane_row,
     lane_sizes,
     offsets_of,
@@ -30,7 +29,6 @@ from hinsight_core.intrinsics.borrowing import borrowed
 
 _SPARE_ENTRIES = 1 << 18
 _ENTRIES_PER_SPARE_PAGE = 64
-_versions = count(1)
 
 
 class Edits(NamedTuple):
@@ -43,6 +41,10 @@ class Edits(NamedTuple):
 
     def where(self, chosen: np.ndarray) -> "Edits":
         return Edits(*(column[chosen] for column in self))
+
+    @staticmethod
+    def joined(parts: Sequence["Edits"]) -> "Edits":
+        return parts[0] if len(parts) == 1 else Edits(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 class Buffers(NamedTuple):
@@ -59,10 +61,11 @@ def edit_lanes(
     """Apply `edits`, which are in each lane's order and each make a difference."""
     if not edits:
         return lanes, buffers
-    sizes = sum(int(lane_sizes(lanes, lane, np.unique(each.rows)).sum()) for lane, each in edits.items())
-    edit_count = sum(len(each.rows) for each in edits.values())
-    entries = sizes + sizes // 4 + 6 * edit_count
-    pages = sum(min(len(each.rows), int(each.rows[-1]) // PAGE_ROWS + 1) for each in edits.values())
+    entries = pages = 0
+    for lane, each in edits.items():
+        rows = distinct(each.rows)
+        entries += (int(lane_sizes(lanes, lane, rows).sum()) + len(each.rows)) * 5 // 4 + 4 * len(rows)
+        pages += min(len(rows), int(rows[-1]) // PAGE_ROWS + 1)
     if (
         buffers is None
         or len(lanes.patch_targets) + entries > len(buffers.targets)
@@ -71,13 +74,11 @@ def edit_lanes(
         lanes, buffers = _repacked(lanes, entries, pages)
 
     first_page, table = _page_table(lanes, edits)
-    shared_pages, version = len(lanes.patch_bounds) // PAGE_ROWS, next(_versions)
+    shared_pages = len(lanes.patch_bounds) // PAGE_ROWS
     used_pages, used = shared_pages, len(lanes.patch_targets)
     for lane, each in edits.items():
         lane_table = table[first_page[lane] : first_page[lane + 1]]
-        used_pages, used = _apply(
-            lanes, lane, each, by_value, version, lane_table, buffers, shared_pages, used_pages, used
-        )
+        used_pages, used = _apply(lanes, lane, each, by_value, lane_table, buffers, shared_pages, used_pages, used)
     patch = buffers.bounds[: used_pages * PAGE_ROWS], buffers.targets[:used], buffers.values[:used]
     return Lanes(*lanes[:4], first_page, table, *patch), buffers
 
@@ -96,11 +97,11 @@ def _page_table(lanes: Lanes, edits: Mapping[int, Edits]) -> tuple[Longs, Ints]:
 def _repacked(lanes: Lanes, entries: int, pages: int) -> tuple[Lanes, Buffers]:
     """Move the rows in use to new buffers. These have as much room again, so each entry pays for one move."""
     is_used = lanes.patch_pages >= 0
-    bounds = lanes.patch_bounds.reshape(-1, PAGE_ROWS, 3)[lanes.patch_pages[is_used]].reshape(-1, 3)
+    bounds = lanes.patch_bounds.reshape(-1, PAGE_ROWS, 2)[lanes.patch_pages[is_used]].reshape(-1, 2)
     sizes = bounds[:, END] - bounds[:, START]
     room = 2 * (int(sizes.sum()) * 5 // 4 + 4 * int(np.count_nonzero(sizes)) + entries) + _SPARE_ENTRIES
     slots = 2 * len(bounds) + (pages + room // _ENTRIES_PER_SPARE_PAGE) * PAGE_ROWS
-    buffers = Buffers(np.empty((slots, 3), np.int64), np.empty(room, np.int32), np.empty(room, lanes.values.dtype))
+    buffers = Buffers(np.empty((slots, 2), np.int64), np.empty(room, np.int32), np.empty(room, lanes.values.dtype))
     buffers.bounds[: len(bounds)] = bounds
     used = _move(lanes.patch_targets, lanes.patch_values, len(bounds), buffers)
     table = np.where(is_used, np.cumsum(is_used) - 1, -1).astype(np.int32)
@@ -132,9 +133,10 @@ def _copy(targets: Ints, values: Values, start: int, end: int, buffers: Buffers,
 def _move(targets: Ints, values: Values, slots: int, buffers: Buffers) -> int:
     bounds, used = buffers.bounds, np.int64(0)
     for slot in range(slots):
-        end = _copy(targets, values, bounds[slot, START], bounds[slot, END], buffers, used)
-        bounds[slot, START], bounds[slot, END] = used, end
-        used += _capacity(end - used)
+        if bounds[slot, START] >= 0:
+            end = _copy(targets, values, bounds[slot, START], bounds[slot, END], buffers, used)
+            bounds[slot, START], bounds[slot, END] = used, end
+            used += _capacity(end - used)
     return int(used)
 
 
@@ -144,7 +146,6 @@ def _apply(
     lane: int,
     edits: Edits,
     by_value: bool,
-    version: int,
     table: Ints,
     buffers: Buffers,
     shared_pages: int,
@@ -177,22 +178,18 @@ def _apply(
         differs = len(targets) != end - start
         for at in range(0 if differs else len(targets)):
             differs |= targets[at] != buffers.targets[start + at] or values[at] != buffers.values[start + at]
-        if differs and not is_appended:
+        if not differs:
+            start, end = -1, -1
+        elif not is_appended:
             used += _capacity(end - start)
 
         page = table[row // PAGE_ROWS]
         if page < shared_pages:
             for at in range(PAGE_ROWS):
-                for column in range(3):
-                    bounds[used_pages * PAGE_ROWS + at, column] = (
-                        bounds[page * PAGE_ROWS + at, column] if page >= 0 else 0
-                    )
+                for side in (START, END):
+                    bounds[used_pages * PAGE_ROWS + at, side] = bounds[page * PAGE_ROWS + at, side] if page >= 0 else -1
             table[row // PAGE_ROWS] = used_pages
             used_pages += 1
         slot = table[row // PAGE_ROWS] * PAGE_ROWS + row % PAGE_ROWS
-        bounds[slot, START], bounds[slot, END], bounds[slot, VERSION] = (
-            start * differs,
-            end * differs,
-            version * differs,
-        )
+        bounds[slot, START], bounds[slot, END] = start, end
     return used_pages, used

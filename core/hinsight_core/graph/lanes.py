@@ -17,8 +17,7 @@ from hinsight_core.intrinsics.borrowing import borrowed
 Values = NDArray[Any]
 
 PAGE_ROWS = 32
-# The columns of `patch_bounds`. A row that is as it was built has version 0.
-START, END, VERSION = range(3)
+START, END = range(2)
 
 
 @stored(
@@ -34,13 +33,13 @@ class Lanes(NamedTuple):
     values: Values
     patch_first_page: Longs  # (lanes + 1,): where each lane begins in `patch_pages`.
     patch_pages: Ints  # For each PAGE_ROWS rows, their page of `patch_bounds`, or -1 if none has changed.
-    patch_bounds: Longs  # (pages * PAGE_ROWS, 3)
+    patch_bounds: Longs  # (pages * PAGE_ROWS, 2): START and END of each row, or -1 where it is as it was built.
     patch_targets: Ints
     patch_values: Values
 
     @staticmethod
     def built(first_row: Longs, starts: Longs, targets: Ints, values: Values) -> "Lanes":
-        no_patch = np.zeros_like(first_row), NO_ROWS, np.empty((0, 3), np.int64), NO_ROWS, np.empty(0, values.dtype)
+        no_patch = np.zeros_like(first_row), NO_ROWS, np.empty((0, 2), np.int64), NO_ROWS, np.empty(0, values.dtype)
         return Lanes(first_row, starts, targets, values, *no_patch)
 
     @staticmethod
@@ -60,14 +59,6 @@ class Lanes(NamedTuple):
         starts = offsets_of(np.concatenate([NO_ROWS, *row_sizes]))
         return Lanes.built(first_row, starts, all_targets[:filled], all_values[:filled])
 
-    @property
-    def weights(self) -> Values:
-        return self.values
-
-    @property
-    def patch_slots(self) -> Ints:
-        return self.patch_pages
-
     def with_lanes(self, count: int) -> "Lanes":
         """With empty lanes appended, up to `count`."""
         more = 0, count + 1 - len(self.first_row)
@@ -86,7 +77,7 @@ class Lanes(NamedTuple):
     def patched_rows(self, lane: int) -> Ints:
         pages = self.patch_pages[self.patch_first_page[lane] : self.patch_first_page[lane + 1]]
         used = np.flatnonzero(pages >= 0)
-        page, place = np.nonzero(self.patch_bounds.reshape(-1, PAGE_ROWS, 3)[pages[used], :, VERSION])
+        page, place = np.nonzero(self.patch_bounds.reshape(-1, PAGE_ROWS, 2)[pages[used], :, START] >= 0)
         return np.asarray(used[page] * PAGE_ROWS + place, np.int32)
 
 
@@ -96,7 +87,7 @@ def patch_slot(lanes: Lanes, lane: int, row: int) -> int:
     at = lanes.patch_first_page[lane] + row // PAGE_ROWS
     if at < lanes.patch_first_page[lane + 1] and lanes.patch_pages[at] >= 0:
         slot = lanes.patch_pages[at] * PAGE_ROWS + row % PAGE_ROWS
-        if lanes.patch_bounds[slot, VERSION]:
+        if lanes.patch_bounds[slot, START] >= 0:
             return int(slot)
     return -1
 
@@ -183,6 +174,14 @@ def _look_up(
         place, is_found[at] = place_of(row_targets, row_values, targets[at], values[at], by_value)
         if is_found[at]:
             values[at] = row_values[place]
+
+
+def distinct(numbers: Values) -> Values:
+    """As `np.unique`, whose hashing takes several times as long as sorting integers does."""
+    numbers = np.sort(numbers)
+    is_first = np.ones(len(numbers), np.bool_)
+    is_first[1:] = numbers[1:] != numbers[:-1]
+    return numbers[is_first]
 
 
 def offsets_of(sizes: Sequence[int] | Ints | Longs) -> Longs:

@@ -9,6 +9,7 @@ import numpy as np
 
 from hinsight_core.arrays import NO_ROWS, Ints
 from hinsight_core.graph.columns import Column, empty_column, written
+from hinsight_core.graph.lanes import distinct
 from hinsight_core.graph.net_changes import Mentions, NetChanges
 from hinsight_core.graph.nodes import NAME, Nodes
 from hinsight_core.graph.schema import Attribute
@@ -42,7 +43,7 @@ def number(nodes: Nodes, node_type: str, net: NetChanges, mentioned: Iterable[In
     """Give rows to new nodes in the order of the log, even to those that it drops again: batching must not show."""
     introduced = Mentions.joined(net.introduced.get(node_type, ()))
     erasures = net.erased.get(node_type, Mentions(NO_ROWS, NO_ROWS))
-    codes = np.unique(np.concatenate([introduced.nodes, erasures.nodes, *mentioned]))
+    codes = distinct(np.concatenate([introduced.nodes, erasures.nodes, *mentioned]))
     old_rows = nodes.vocabulary.codes(net.ids.take(codes))
     old_rows[(old_rows < nodes.built) & nodes.are_erased(old_rows)] = -1
 

@@ -54,14 +54,6 @@ class Nodes:
     def built_ids(self) -> Texts:
         return self.vocabulary.built
 
-    @property
-    def built_names(self) -> list[str]:
-        return [] if self.name_texts is None else [""]
-
-    @property
-    def added_ids(self) -> list[str]:
-        return list(self.vocabulary.added[: self.vocabulary.added_count])
-
     def __len__(self) -> int:
         """How many rows there are, erased ones included."""
         return self.built + self.vocabulary.added_count

@@ -5,8 +5,9 @@ The result depends on the built graph and on the changes, and not on how these w
 
 import weakref
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -15,11 +16,11 @@ from hinsight_core.arrays import NO_ROWS, Bools, Ints
 from hinsight_core.graph import node_patching
 from hinsight_core.graph.adjacency import Adjacency
 from hinsight_core.graph.changes import NO_TIME
-from hinsight_core.graph.edge_patching import CLEARINGS, OLD_EDGES, from_both_ends, relation_edits
+from hinsight_core.graph.edge_patching import CLEARINGS, OLD_EDGES, relation_edits
 from hinsight_core.graph.edge_writes import DELETED, NO_EXPIRIES, NO_WRITES, Writes
 from hinsight_core.graph.graph import Drift, Graph
 from hinsight_core.graph.lane_editing import Buffers, Edits, edit_lanes
-from hinsight_core.graph.lanes import lane_sizes
+from hinsight_core.graph.lanes import distinct, lane_sizes
 from hinsight_core.graph.latest import Latest
 from hinsight_core.graph.net_changes import NetChanges, net_changes
 from hinsight_core.graph.node_patching import Numbering
@@ -96,22 +97,26 @@ def patch_graph(graph: Graph, declared: Schema, table: pa.Table) -> Graph:
     for at, writes in _writes(old, graph.schema, net, numberings):
         relation = schema.relations[at]
         edits = relation_edits(old, at, writes, net.expiries.get(relation, NO_EXPIRIES), oldest.get(at, NO_TIME))
-        edge_edits.update(from_both_ends(relation, edits.edges, by_value=False))
-        event_edits.update(from_both_ends(relation, edits.events, by_value=True))
+        edge_edits.update(edits.edges.from_both_ends(relation))
+        event_edits.update(edits.events.from_both_ends(relation))
         edges, events = counts.get(at, (0, 0))
-        counts[at], oldest[at] = (edges + edits.net_changes[0], events + edits.net_changes[1]), edits.oldest
-        for each in (*edits.edges.values(), *edits.events.values()):
-            touched[relation.source_type].append(each.rows)
-            touched[relation.target_type].append(each.targets)
-        if 4 * at in edits.events:
-            _follow_latest(latest, at, edits.events[4 * at])
+        counts[at], oldest[at] = (edges + edits.edges.net_changes, events + edits.events.net_changes), edits.oldest
+        if 4 * at in event_edits:
+            _follow_latest(latest, at, edits.events.forth()[4 * at])
+    for lane, each in (*edge_edits.items(), *event_edits.items()):
+        touched[schema.hops[lane // 2].source_type].append(each.rows)
 
     adjacency, edge_buffers = edit_lanes(old.adjacency, buffers[0], edge_edits, by_value=False)
     timelines, event_buffers = edit_lanes(old.timelines, buffers[1], event_edits, by_value=True)
-    touched_rows = {name: rows for name, parts in touched.items() if len(rows := np.unique(np.concatenate(parts)))}
+    touched_rows = {name: rows for name, parts in touched.items() if len(rows := distinct(np.concatenate(parts)))}
     for name, rows in touched_rows.items():
         if len(added := rows[rows >= nodes[name].built]):
-            nodes[name] = node_patching.with_presence(nodes[name], added, _have_edges(schema, adjacency, name, added))
+            # The edited lanes come first, as they nearly always settle it.
+            edited = [lane for lane in edge_edits if schema.hops[lane // 2].source_type == name]
+            every = (2 * hop.number + side for hop in schema.hops_from[name] for side in (0, 1))
+            nodes[name] = node_patching.with_presence(
+                nodes[name], added, _have_edges(adjacency, chain(edited, every), added)
+            )
     patched = PatchedGraph(
         schema,
         nodes,
@@ -214,9 +219,9 @@ def _follow_latest(latest: dict[int, Latest], position: int, edits: Edits) -> No
         latest[position] = edited
 
 
-def _have_edges(schema: Schema, adjacency: Adjacency, node_type: str, rows: Ints) -> Bools:
+def _have_edges(adjacency: Adjacency, lanes: Iterable[int], rows: Ints) -> Bools:
     found = np.zeros(len(rows), np.bool_)
-    for lane in (2 * hop.number + side for side in (0, 1) for hop in schema.hops_from[node_type]):
+    for lane in lanes:
         if not adjacency.is_unused(lane):
             found |= lane_sizes(adjacency, lane, rows) > 0
             if found.all():

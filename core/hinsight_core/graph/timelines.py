@@ -10,9 +10,9 @@ import numpy as np
 
 from hinsight_core.arrays import NO_ROWS, Bools, Floats, Ints, Longs
 from hinsight_core.compiled import inlined, kernel
-from hinsight_core.graph.adjacency import Adjacency, counting_order, pair_order
+from hinsight_core.graph.adjacency import Adjacency, ordered_by, pair_order
 from hinsight_core.graph.changes import NO_TIME
-from hinsight_core.graph.lanes import END, PAGE_ROWS, START, VERSION, Lanes, lane_entries, lane_row, look_up, offsets_of
+from hinsight_core.graph.lanes import END, PAGE_ROWS, START, Lanes, lane_entries, lane_row, look_up, offsets_of
 from hinsight_core.graph.schema import Relation, Schema
 from hinsight_core.intrinsics.borrowing import borrowed
 
@@ -67,8 +67,7 @@ def build_timelines(schema: Schema, adjacency: Adjacency, events: Mapping[Relati
             given = given.both_ways() if relation.mutual else given
             forth = [of_edges(adjacency, lane, given).oldest_first() for lane in (4 * position, 4 * position + 1)]
             for each in (*forth, *(NO_EVENTS if relation.mutual else each.reversed() for each in forth)):
-                order = np.arange(len(each.times), dtype=np.int32)
-                yield each.where(counting_order(each.sources, order)) if len(order) else each
+                yield each.where(ordered_by(each.sources, np.arange(len(each.times), dtype=np.int32)))
 
     return Lanes.from_entries(lanes(), sum(2 * len(each.times) for each in events.values()), np.int64)
 
@@ -125,13 +124,10 @@ def cut(adjacency: Adjacency, timelines: Timelines, time: int, most_rows: int) -
 
     row_counts = np.diff(timelines.first_row)
     first_page = offsets_of(-(-row_counts // PAGE_ROWS))
-    bounds = np.zeros((first_page[-1] * PAGE_ROWS, 3), np.int64)
+    bounds = np.full((first_page[-1] * PAGE_ROWS, 2), -1, np.int64)
     for lane in np.flatnonzero(row_counts).tolist():
         rows = bounds[first_page[lane] * PAGE_ROWS :][: row_counts[lane]]
-        rows[:, START], rows[:, VERSION] = (
-            timelines.starts[timelines.first_row[lane] : timelines.first_row[lane + 1]],
-            1,
-        )
+        rows[:, START] = timelines.starts[timelines.first_row[lane] : timelines.first_row[lane + 1]]
         rows[:, END] = rows[:, START] + counts_before(timelines, lane, len(rows), time)
     pages = np.arange(first_page[-1], dtype=np.int32)
     return edges, Lanes(*timelines[:4], first_page, pages, bounds, timelines.targets, timelines.values)

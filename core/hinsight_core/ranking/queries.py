@@ -51,11 +51,13 @@ def unlinked(graph: Graph, hop: Hop, row: int, size: int) -> Selection:
 
 
 class LinkQueries:
-    """Costs nothing to build, and may be called from several threads."""
+    """Built off the path of requests. It may be called from several threads."""
 
     def __init__(self, model: LinkModel, graph: Graph, vectors: NodeVectors | None, prep: PrepQueries | None) -> None:
         self.graph, self._model, self._parts = graph, model, (vectors, prep)
         self.hops = [ranker.hop for ranker in model.rankers]
+        for signal in model.preparing:
+            signal.prepare(graph)
 
     @cached_property
     def _snapshot(self) -> Snapshot:

@@ -16,7 +16,7 @@ from hinsight_core.ranking.candidates import CANDIDATES, RESERVE, elect
 from hinsight_core.ranking.query import Query
 from hinsight_core.ranking.scorer import Network, Scorer, score
 from hinsight_core.ranking.signals import registry  # noqa: F401 (a stored signal is found by its declaration)
-from hinsight_core.ranking.signals.protocol import Feature, Signal
+from hinsight_core.ranking.signals.protocol import Feature, Preparing, Signal
 from hinsight_core.selection import Ranked, Selection, best
 
 UNLEARNED = Scorer((), (), Network.linear(np.empty(0, np.float32), 0))
@@ -59,6 +59,10 @@ class LinkModel:
     @cached_property
     def by_hop(self) -> dict[int, Ranker]:
         return {ranker.hop.number: ranker for ranker in self.rankers}
+
+    @cached_property
+    def preparing(self) -> list[Preparing]:
+        return [signal for ranker in self.rankers for signal in ranker.signals if isinstance(signal, Preparing)]
 
 
 class Ranking:

@@ -1,7 +1,7 @@
 """What a signal is: one kind of evidence for a link, which fits itself, nominates candidates and names its features."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import ClassVar, NamedTuple, Protocol, Self
+from typing import ClassVar, NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -84,3 +84,10 @@ class Signal(Protocol):
         """By hop, leaving out any that it has nothing to say about. `earlier` is the validation fit, if any."""
 
     def read(self, query: Query) -> Evidence: ...
+
+
+@runtime_checkable
+class Preparing(Protocol):
+    """A signal that has work to do on fresh writes, which must not fall to the first query."""
+
+    def prepare(self, graph: Graph) -> None: ...

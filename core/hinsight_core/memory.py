@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 # Stages run side by side only while their working memory together stays within this. A larger one has enough rows to
 # keep every thread busy, so it runs alone.
-SIDE_BY_SIDE_BYTES = 1 << 30
+SIDE_BY_SIDE_BYTES = 512 << 20
 
 
 class Memory(NamedTuple):

@@ -40,10 +40,6 @@ class Service:
         self.in_database_thread = Threads(8, "database")
         self.in_upload_thread = Threads(2, "upload")
 
-    @property
-    def is_warm(self) -> bool:
-        return self.warmth.for_queries
-
     async def model(self, request: Request, model_id: str | None, min_revision: int | None = None) -> Served:
         """A model of the request's graph, once it has seen every write so far."""
         return await self.queries.wait(

@@ -28,7 +28,7 @@ def library(service_url):
     ratings += [("hater", 0, 1), ("hater", 1, 1)]
     api.upload([(f"user:{user}", "rated", f"movie:{film}", stars) for user, film, stars in ratings], dislike_below=3)
     api.upload([("user:idle", "saw", "movie:0", 0), ("user:1", "saw", "movie:1", 1)])
-    api.upload([(f"movie:{film}", "has", f"genre:{film % 2}") for film in range(12)])
+    api.upload([(f"movie:{film}", "has (a)", f"genre:{film % 2}") for film in range(12)])
     with Client(service_url) as client:
         names = [{"type": "movie", "id": film, "name": title} for film, title in TITLES.items()]
         client.graph(api.name).upload_names(names)
@@ -48,7 +48,7 @@ def test_a_history_is_in_time_order_with_attributes_and_dislikes(page, store):
     returned = [NAMES[each["target"]] for each in own if each["edge_type"] == "returned"]
     expect(entries.filter(has_text="returned").filter(has_text="disliked").locator(".node")).to_have_text(returned)
     price = next(node["price"] for node in NODES if node["id"] == own[0]["target"])
-    expect(entries.first).to_contain_text(f"price {price}")
+    expect(entries.first).to_contain_text(f"price: {price}")
 
 
 def test_buy_again_trending_filters_caps_and_a_basket_are_kept_in_the_address(page, store):
@@ -109,7 +109,7 @@ def test_citing_and_cited_are_told_apart(page, library):
 
     for source, target, arrow in [(5, 4, "cites →"), (4, 5, "← cites")]:
         visit(page, library, "pair", source=f"paper:{source}", target=f"paper:{target}")
-        expect(page.locator(".split h2")).to_have_text(f"{source} and {target}")
+        expect(page.locator(".verdict h2")).to_have_text(f"{source} and {target}")
         drawn = {tuple(each.locator(".edge-name").all_text_contents()) for each in page.locator(".route").all()}
         rows = {
             tuple(each.locator(".step").all_text_contents()) for each in page.locator(".contributions .chain").all()
@@ -171,3 +171,8 @@ def test_long_titles_are_shown_whole(page, library):
     titles = listed(region(page, "Neighbours"))
     expect(titles.first).to_be_visible()
     assert titles.evaluate_all("all => all.every(each => each.scrollWidth <= each.parentNode.clientWidth)")
+
+
+def test_brackets_in_an_edge_types_name_stay_in_it(page, library):
+    visit(page, library, "schema")
+    expect(page.get_by_role("row", name="has (a)").locator(".tag, .step")).to_have_text(["movie", "has (a)", "genre"])

@@ -66,9 +66,9 @@ def test_the_map_keeps_its_zoom_in_the_address(page, shop):
 def test_back_returns_to_the_pair_before_and_to_the_place_on_the_page(page, shop):
     visit(page, shop, "pair", source="item:1", target="item:5")
     search(page, "The other node", "item:9")
-    expect(page.locator(".split h2")).to_have_text("1 and 9")
+    expect(page.locator(".verdict h2")).to_have_text("1 and 9")
     page.go_back()
-    expect(page.locator(".split h2")).to_have_text("1 and 5")
+    expect(page.locator(".verdict h2")).to_have_text("1 and 5")
 
     page.set_viewport_size({"width": 390, "height": 600})
     visit(page, shop, "explore", node="item:1")

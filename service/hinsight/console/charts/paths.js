@@ -4,7 +4,7 @@ import { svg } from "../lib/dom.js";
 import { shortened } from "../lib/format.js";
 import { edgeLabel, exploreLink, label, tint } from "../parts/nodes.js";
 
-const [ROW, PILL_HEIGHT, PILL_WIDTH, LEAST_GAP, LEAST_WIDTH, LETTER] = [54, 40, 176, 96, 1000, 7];
+const [ROW, PILL_HEIGHT, PILL_WIDTH, LEAST_GAP, LEAST_WIDTH, LETTER] = [54, 40, 200, 96, 1100, 9];
 
 export function pathsDrawing(graph, paths) {
   const longest = Math.max(...paths.map((path) => path.nodes.length));

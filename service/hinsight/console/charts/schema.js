@@ -24,9 +24,16 @@ export function schemaDiagram(graph) {
   );
   const spots = [...discs.values(), ...lines];
   const [top, bottom] = [Math.min(...spots.map(({ y }) => y)) - 75, Math.max(...spots.map(({ y }) => y)) + 75];
+  const [left, right] = [Math.min(...spots.map(({ x }) => x)) - 75, Math.max(...spots.map(({ x }) => x)) + 75];
+  const style = { "max-width": `${1.1 * (right - left)}px` };
   return svg(
     "svg",
-    { class: "schema", viewBox: `0 ${top} ${WIDTH} ${bottom - top}`, "aria-label": "Diagram of the schema" },
+    {
+      class: "schema",
+      style,
+      viewBox: `${left} ${top} ${right - left} ${bottom - top}`,
+      "aria-label": "Diagram of the schema",
+    },
     strokes,
     [...discs.values()].map((each) => disc(graph, each)),
     lines.length <= MOST_LABELS && lines.map(caption),

@@ -59,10 +59,12 @@ function scoreCell(score) {
   if (!score) return "–";
   const { ndcg10, ndcg10_interval, difference, difference_interval, verdict } = score;
   const judged = verdict && [
-    h("span", { class: `badge ${VERDICTS[verdict]}` }, verdict === "unclear" ? "no clear difference" : verdict),
+    h("span", { class: `badge ${VERDICTS[verdict]}` }, verdict),
     h("small", {}, withInterval(difference, difference_interval, signed)),
   ];
-  return [h("div", { class: "ndcg" }, withInterval(ndcg10, ndcg10_interval)), h("div", { class: "chain" }, judged)];
+  const [value, ...interval] = withInterval(ndcg10, ndcg10_interval).split(" ");
+  const figure = h("div", { class: "ndcg" }, h("strong", {}, value), " ", h("small", {}, interval.join(" ")));
+  return [figure, h("div", { class: "chain" }, judged)];
 }
 
 const isPart = (value) => value?.constructor === Object;

@@ -28,7 +28,8 @@ const METRICS = {
 export function evaluationCard(model) {
   const title = "Against the baselines";
   const entries = (model.evaluation ?? []).filter((entry) => entry.nodes > 0);
-  entries.sort((one, other) => other.nodes - one.nodes);
+  const sizeOf = ({ edge_type }) => Math.max(...entries.map((each) => (each.edge_type === edge_type ? each.nodes : 0)));
+  entries.sort((one, other) => sizeOf(other) - sizeOf(one));
   if (!entries.length) {
     return card({ title }, empty("Not evaluated", "The model ranks no edge type that has enough edges to hold out."));
   }

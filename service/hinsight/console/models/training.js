@@ -58,7 +58,7 @@ export function trainingForm(graph, signal, onQueued) {
     shown = readChoices();
     const types = (name) =>
       checkboxes(edgeTypes, shown[name], (chosen) => change({ [name]: chosen.length ? chosen : [""] }));
-    const placeholder = (!shown.defaults && live?.config.hin2vec?.dimensions) || "Default";
+    const placeholder = shown.defaults || !live ? "Default" : (live.config.hin2vec?.dimensions ?? "No vectors");
     const length = { type: "number", placeholder, "aria-label": "Vector length" };
     const startOver = (defaults) => () => {
       remember({ ...UNTOUCHED, defaults });
@@ -88,8 +88,10 @@ export function trainingForm(graph, signal, onQueued) {
       queued?.request === JSON.stringify(call()) && isPending(models.find(({ id }) => id === queued.id) ?? queued);
     train.disabled = isUnderWay;
     const removed = models.find(({ id }) => id === next_removed);
+    const running = models.find((model) => isPending(model) && model.id !== queued?.id);
     fill(
       notes,
+      running && warning(`Model ${running.version} is still in training.`),
       removed && warning(`The service keeps ${kept} models, so another one removes model ${removed.version}.`),
     );
   }

@@ -45,8 +45,9 @@ export function relationChain({ source_type, edge_type, target_type, directed, d
   return metapathChain(`(${source_type})${arrow}(${target_type})`);
 }
 
-/** Node types and arrows by turns. No type's name holds a bracket, so the brackets alone part them. */
-export const metapathParts = (metapath) => metapath.split(/[()]/).slice(1, -1);
+/** Node types and arrows by turns. No name holds a square bracket, and no node type a round one. */
+const metapathParts = (metapath) =>
+  [...metapath.matchAll(/\(([^)]*)\)|<?-\[[^\]]*\]->?/g)].map(([arrow, type]) => type ?? arrow);
 
 export function metapathChain(metapath) {
   const parts = metapathParts(metapath);
@@ -57,11 +58,10 @@ export function metapathChain(metapath) {
   );
 }
 
-/** A concrete path. Its ends are usually left out, as the reader has them in view. */
-export function pathChain(graph, path, withEnds = false) {
-  const [first, last] = [0, -1].map((at) => withEnds && nodeLink(graph, path.nodes.at(at), "tag end"));
+/** A concrete path. Its ends are left out, as the reader has them in view. */
+export function pathChain(graph, path) {
   const inner = path.nodes.slice(1, -1).map((node, at) => [nodeLink(graph, node, "tag"), step(path.arrows[at + 1])]);
-  return h("span", { class: "chain", title: path.text }, first, step(path.arrows[0]), inner, last);
+  return h("span", { class: "chain", title: path.text }, step(path.arrows[0]), inner);
 }
 
 /** A meta-path from its other end. */
@@ -109,7 +109,7 @@ export function attributeLine(node) {
   const shown = shownAttributes(node)
     .filter(([, text]) => text.length <= 40)
     .slice(0, MOST_IN_LINE);
-  return shown.length > 0 && h("small", { class: "attributes" }, shown.map((pair) => pair.join(" ")).join(" · "));
+  return shown.length > 0 && h("small", { class: "attributes" }, shown.map((pair) => pair.join(": ")).join(" · "));
 }
 
 /** The graph's edge types, the largest first. */

@@ -45,7 +45,7 @@ export class Draft {
         h("div", { class: "stack tight" }, this.#title(), this.#nameNote, this.#top, this.#rows, options),
       ),
       this.#cards,
-      h("div", { class: "heading" }, h("div", { class: "row" }, byHand), this.store),
+      h("div", { class: "heading confirm" }, h("div", { class: "row" }, byHand), this.store),
     );
     addEventListener("keychange", () => this.element.inert || this.#read(0), { signal: this.signal });
     fill(this.#top, loading("Reading the file…"));
@@ -85,7 +85,16 @@ export class Draft {
       this.#read();
     };
     const [schema, choices] = [this.described.preview.get(name), name === "sheet" && this.#preview?.sheets];
-    return parameterField({ name, schema, value: this.reading[name], columns: [], choices, onChange, ...more });
+    const suggested = this.#preview?.uploads.find(({ parameters }) => name in parameters)?.parameters[name];
+    return parameterField({
+      name,
+      schema,
+      value: this.reading[name] ?? suggested,
+      columns: [],
+      choices,
+      onChange,
+      ...more,
+    });
   }
 
   choose(name, value) {

@@ -33,6 +33,8 @@ export class Mapping {
   #isTicked;
   #nextTurn;
   #head = h("div");
+  #summary = h("span", { class: "muted" });
+  #notes = h("div", { class: "muted" });
   #questions = h("div", { class: "fields" });
   #main = h("div", { class: "fields" });
   #more = h("div", { class: "fields" });
@@ -108,24 +110,21 @@ export class Mapping {
 
   draw() {
     if (this.state === "stored") return;
-    const { summary, notes } = this.suggestion;
     const tick = (isOn) => {
       this.#isTicked = isOn;
       this.draft.checkAll();
     };
-    const title = [h("h2", {}, KINDS[this.route].title), h("span", { class: "muted" }, summary)];
-    const said = notes.map((note) => h("p", { class: "muted" }, note));
-    fill(this.#head, h("header", { class: "offer" }, checkbox(title, this.isTicked, tick), said));
+    const title = [h("h2", {}, KINDS[this.route].title), this.#summary];
+    fill(this.#head, h("header", { class: "offer" }, checkbox(title, this.isTicked, tick), this.#notes));
     this.#drawQuestions();
     this.#drawForm();
   }
 
   #drawQuestions() {
     const types = this.suggestion.questions.filter(({ parameter }) => TYPES.includes(parameter));
-    refill(
-      this.#questions,
-      types.map(({ parameter, question }) => this.field(parameter, { title: question })),
-    );
+    const fields = types.map(({ parameter, question }) => this.field(parameter, { title: question }));
+    const isNameless = types.length > 0 && this.suggestion.parameters.edge_type;
+    refill(this.#questions, fields, isNameless && this.field("edge_type", { title: "What joins them?" }));
   }
 
   /** What the file cannot tell and no dry run would ask. A file that is too large for one is asked the rest too. */
@@ -167,6 +166,13 @@ export class Mapping {
     const turn = this.#nextTurn();
     this.body.hidden = this.#curl.hidden = !this.isTicked;
     this.faultyColumn = null;
+    // A suggestion's words no longer hold once it is changed. A summary in brackets only names columns.
+    const { summary, notes } = this.isTouched ? { summary: "", notes: [] } : this.suggestion;
+    fill(this.#summary, !summary.includes("[") && summary);
+    fill(
+      this.#notes,
+      notes.map((note) => h("p", {}, note)),
+    );
     this.#enter("checking");
     if (!this.isTicked) return;
     fill(this.#curl, curlLine(this.call()));
@@ -179,7 +185,7 @@ export class Mapping {
     try {
       await new Promise((resolve) => setTimeout(resolve, pause));
       this.reply = await send(this.call({ dry_run: true }), turn);
-      this.#enter(this.reply.rows ? "ready" : "refused", this.#report());
+      this.#enter(this.reply.rows ? "ready" : "refused", this.#report(notes));
     } catch (error) {
       if (!turn.aborted) this.#refuse(error);
     }
@@ -209,7 +215,7 @@ export class Mapping {
     this.#enter("stored", this.#report([]));
   }
 
-  #report(said = this.suggestion.notes) {
+  #report(said) {
     return report(this.reply, { linkedTypes: this.draft.linkedTypes, said });
   }
 
@@ -223,7 +229,7 @@ export class Mapping {
 
   #enter(state, verdict) {
     this.state = state;
-    this.#verdict.ariaBusy = String(state === "checking");
+    this.#verdict.ariaBusy = String(state === "checking" && this.isTicked);
     if (verdict) refill(this.#verdict, verdict);
     this.draft.update();
   }

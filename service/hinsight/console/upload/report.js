@@ -68,7 +68,8 @@ function edgeLine(relation) {
   );
 }
 
-const nameLine = ([type, count]) => h("li", {}, typeTag(type), h("strong", {}, counted(count, "name")));
+const nameLine = ([type, count]) =>
+  h("li", {}, typeTag(type), h("strong", {}, count ? counted(count, "name") : "attributes only"));
 
 /** The server's message, the row at fault, and the means to mend it. */
 export function refusal(error, retry, form) {

@@ -72,7 +72,7 @@ export function pairView(page) {
 
 /** For screens that are too narrow for the drawing. */
 function pathList(graph, paths) {
-  const rows = paths.map((path) => h("li", {}, pathChain(graph, path, true)));
+  const rows = paths.map((path) => h("li", {}, pathChain(graph, path)));
   return h("ol", { class: "path-list" }, rows);
 }
 
@@ -81,8 +81,7 @@ function termLabel(metapath, source, paths) {
   const ways = [...new Set([metapath, reversed(metapath)])].filter((way) => way.startsWith(`(${source.type})`));
   if (ways.length === 1) return metapathChain(ways[0]);
   const drawn = ways.filter((way) => paths.some((path) => path.metapath === way));
-  const chains = (drawn.length ? drawn : ways).map(metapathChain);
-  return chains.flatMap((chain, at) => [at > 0 && h("small", {}, drawn.length ? "and" : "or"), chain]);
+  return [(drawn.length ? drawn : [metapath]).map(metapathChain), h("small", {}, "counted from either end:")];
 }
 
 function explanation(graph, { source, target, score: total, metapaths, paths = [] }, measure) {
@@ -99,7 +98,7 @@ function explanation(graph, { source, target, score: total, metapaths, paths = [
   const unjoined = metapaths.length - terms.length;
   const verdict = h(
     "div",
-    { class: "split" },
+    { class: "heading verdict" },
     h("h2", {}, nodeLink(graph, source), h("span", { class: "muted" }, " and "), nodeLink(graph, target)),
     h("p", { class: "total" }, h("small", {}, `Relevance by ${measure} `), h("strong", {}, score(total))),
   );

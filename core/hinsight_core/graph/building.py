@@ -38,7 +38,7 @@ def build_graph(schema: Schema, table: pa.Table) -> Graph:
             edges[relation], events[relation] = left.where(is_left), timed
     nodes: dict[str, Nodes] = {}
     for node_type in sorted(schema.node_types):
-        lists = [*edges.items(), *events.items()]
+        lists: list[tuple[Relation, EdgeList | EventList]] = [*edges.items(), *events.items()]
         ends = [each.sources for relation, each in lists if relation.source_type == node_type]
         ends += [each.targets for relation, each in lists if relation.target_type == node_type]
         if len(type_nodes := _number(schema, net, node_type, ends)):

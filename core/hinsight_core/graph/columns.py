@@ -63,7 +63,7 @@ class NumberColumn(_Cells):
         return self.cells[: self.size]
 
     def has(self, rows: Ints) -> Bools:
-        return ~np.isnan(self.cells[rows])
+        return np.asarray(~np.isnan(self.cells[rows]))
 
     def take(self, rows: Ints) -> list[Any]:
         return [None if number != number else self._plain(number) for number in self.cells[rows].tolist()]

@@ -103,7 +103,7 @@ def _repacked(lanes: Lanes, entries: int, pages: int) -> tuple[Lanes, Buffers]:
     slots = 2 * len(bounds) + (pages + room // _ENTRIES_PER_SPARE_PAGE) * PAGE_ROWS
     buffers = Buffers(np.empty((slots, 2), np.int64), np.empty(room, np.int32), np.empty(room, lanes.values.dtype))
     buffers.bounds[: len(bounds)] = bounds
-    used = _move(lanes.patch_targets, lanes.patch_values, len(bounds), buffers)
+    used = _move(lanes.patch_targets, lanes.patch_values, len(bounds), buffers, 0)
     table = np.where(is_used, np.cumsum(is_used) - 1, -1).astype(np.int32)
     patch = buffers.bounds[: len(bounds)], buffers.targets[:used], buffers.values[:used]
     return Lanes(*lanes[:5], table, *patch), buffers
@@ -130,14 +130,14 @@ def _copy(targets: Ints, values: Values, start: int, end: int, buffers: Buffers,
 
 
 @kernel
-def _move(targets: Ints, values: Values, slots: int, buffers: Buffers) -> int:
-    bounds, used = buffers.bounds, np.int64(0)
+def _move(targets: Ints, values: Values, slots: int, buffers: Buffers, used: int) -> int:
+    bounds = buffers.bounds
     for slot in range(slots):
         if bounds[slot, START] >= 0:
             end = _copy(targets, values, bounds[slot, START], bounds[slot, END], buffers, used)
             bounds[slot, START], bounds[slot, END] = used, end
             used += _capacity(end - used)
-    return int(used)
+    return used
 
 
 @kernel

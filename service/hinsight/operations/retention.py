@@ -32,8 +32,13 @@ def expiries(
             continue
         before = _horizon(stored.find(relation.edge_type, relation.source_type, relation.target_type), newest)
         if before is None or before < horizon or (written and written[0] < horizon):
-            types = {"source_type": relation.source_type, "target_type": relation.target_type}
-            yield changes(Action.EXPIRE_EVENTS, edge_type=relation.edge_type, **types, time=np.array([horizon]))
+            yield changes(
+                Action.EXPIRE_EVENTS,
+                edge_type=relation.edge_type,
+                source_type=relation.source_type,
+                target_type=relation.target_type,
+                time=np.array([horizon]),
+            )
 
 
 def _horizon(relation: Relation | None, now: int | None) -> int | None:

@@ -59,7 +59,7 @@ def _closeness(nodes: Nodes, node_type: str, phrase: str) -> Ints:
     words = re.findall(r"[^\s,:;]+", phrase)[:_MOST_WORDS] or [phrase]
     others = [word for word in words if word != node_type]
     has_others = np.all([np.ones(len(nodes), np.bool_), *(either(pc.match_substring, each) for each in others)], axis=0)
-    closeness = has_others.astype(np.int32)
+    closeness: Ints = has_others.astype(np.int32)
     if has_others.any():
         closeness += has_others & (len(others) == len(words) or either(pc.match_substring, node_type))
         for text in {phrase, " ".join(others) or phrase}:

@@ -1,9 +1,10 @@
 """Cause random faults under writes, erasures, training and queries, and then check every promise.
 
-python -m tests.chaos [FAULTS [SEED]]
+python -m tests.chaos [FAULTS [SEED [MOST_MINUTES]]]
 """
 
 import itertools
+import math
 import random
 import signal
 import socket
@@ -171,7 +172,7 @@ def keep_doing(action, pause, seed, stop):
         action(rng)
 
 
-def cause_chaos(faults, count, kinds, longest_lull):
+def cause_chaos(faults, count, kinds, longest_lull, most_minutes):
     running, traffic, rng, caused, stop = faults.running, faults.traffic, faults.rng, Counter(), threading.Event()
     callers = [
         (traffic.write, 0.1),
@@ -183,7 +184,8 @@ def cause_chaos(faults, count, kinds, longest_lull):
     with ThreadPoolExecutor(len(callers)) as pool:
         calls = [pool.submit(keep_doing, action, pause, rng.random(), stop) for action, pause in callers]
         try:
-            while caused.total() < count:
+            deadline = time.monotonic() + 60 * most_minutes
+            while caused.total() < count and time.monotonic() < deadline:
                 before = len(traffic.acknowledged)
                 eventually(lambda before=before: len(traffic.acknowledged) > before, 120)
                 time.sleep(rng.uniform(0, longest_lull))
@@ -246,7 +248,7 @@ def audit(faults):
     }
 
 
-def run(count, seed=0, log=None, kinds=Faults.KINDS, longest_lull=3):
+def run(count, seed=0, log=None, kinds=Faults.KINDS, longest_lull=3, most_minutes=math.inf):
     """Returns what was done, and what went wrong by kind."""
     settings = {"stalled_seconds": 3, "stalled_client_seconds": 3, "training_attempts": 1000, "queued_models": 2}
     with cluster(apis=2, workers=2, log=log, **settings) as running:
@@ -254,17 +256,17 @@ def run(count, seed=0, log=None, kinds=Faults.KINDS, longest_lull=3):
         traffic.clients[0].upload(planted_edges(), mutual="*")
         traffic.clients[0].train(**REQUEST)
         faults = Faults(running, traffic, random.Random(seed))
-        caused = cause_chaos(faults, count, kinds, longest_lull)
+        caused = cause_chaos(faults, count, kinds, longest_lull, most_minutes)
         broken = audit(faults)
     done = {"faults": dict(caused), "uploads": len(traffic.sent), "acknowledged": len(traffic.acknowledged)}
     done |= {"erasures": len(traffic.erased), "models": len(traffic.models), "answers": traffic.answers}
     return done | {"slowest reply": round(traffic.slowest, 1)}, broken
 
 
-def main(count="300", seed="0"):
+def main(count="300", seed="0", most_minutes="inf"):
     with tempfile.NamedTemporaryFile("w", prefix="hinsight-chaos-", suffix=".log", delete=False) as log:
         print(f"Causing {count} faults. The services log to {log.name}.", flush=True)
-        done, broken = run(int(count), int(seed), log)
+        done, broken = run(int(count), int(seed), log, most_minutes=float(most_minutes))
     print(done)
     for kind, found in broken.items():
         print(f"{kind}: {len(found)} {found[:5] or ''}")

@@ -36,3 +36,5 @@ def configure_logging(settings: Settings) -> None:
     logging.basicConfig(level=settings.log_level.upper(), handlers=[handler], force=True)
     for name in _TALKATIVE:
         logging.getLogger(name).setLevel(max(logging.WARNING, logging.root.level))
+    # The worker reports an outage itself, where the pool would for each try of each connection.
+    logging.getLogger("psycopg.pool").setLevel(logging.ERROR)

@@ -252,6 +252,17 @@ def test_after_an_outage_a_busy_worker_is_heard_again_and_keeps_its_job(running,
     assert shop.get(f"/models/{model['id']}")["attempts"] == 1
 
 
+def test_a_job_that_a_rewind_gives_back_to_a_worker_that_has_finished_it_is_retried(running, shop):
+    model = shop.post("/models", 202, **ENDLESS)
+    descending(shop, model)
+    trainer = busy_worker(running).trainer()
+    with running.postgres.rewound():
+        shop.post(f"/models/{model['id']}/cancel")
+        eventually(lambda: not trainer.is_running() and not running.select("SELECT FROM procrastinate_jobs"))
+    eventually(lambda: running.select(f"SELECT FROM models WHERE id = '{model['id']}' AND attempt = 2"))
+    database_is("up", running)
+
+
 def test_after_a_failover_the_old_primary_is_left_and_writes_resume(running, shop):
     shop.train(**ONLY_VECTORS)
     running.postgres.demote()

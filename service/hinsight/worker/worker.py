@@ -30,7 +30,7 @@ async def work(url: str, settings: Settings, trainer: Trainer) -> None:
     attempts = Attempts(engine, settings, trainer)
     # A daemon, as upkeep may be cut short at any point and should not hold up a shutdown.
     threading.Thread(target=_keep_maintaining, args=(engine, settings), name="upkeep", daemon=True).start()
-    app, in_touch_since = open_queue(url), time.monotonic()
+    app, silent_since = open_queue(url), dict[int | None, float]()
 
     @app.task(name=jobs.TRAIN)
     async def train(model_id: str) -> None:
@@ -43,25 +43,26 @@ async def work(url: str, settings: Settings, trainer: Trainer) -> None:
             await attempt
 
     async def recover() -> None:
-        nonlocal in_touch_since
-        started = time.monotonic()
-        # After an outage everyone has been silent, and gets time to speak up.
-        since, in_touch_since = min(in_touch_since, started), float("inf")
-        stalled = await app.job_manager.get_stalled_jobs(seconds_since_heartbeat=settings.stalled_seconds)
-        in_training = await asyncio.to_thread(in_transaction, jobs.in_training)
-        if time.monotonic() - started > settings.stalled_seconds / 2:
-            return
-        if started - since > settings.stalled_seconds / 2:
-            for job in stalled:
-                if job.task_kwargs["model_id"] not in in_training:
-                    log.warning("Retrying the job of a worker that died or stalled.", extra={"facts": job.task_kwargs})
-                    await app.job_manager.retry_job(job)
-            await asyncio.to_thread(in_transaction, jobs.enqueue_orphans)
-        in_touch_since = since
+        """Go by the model's heartbeat: a job whose end was lost in an outage or a rewind has a worker that is well."""
+        nonlocal silent_since
+        # An outage forgets every silence, so that those who are well get time to be heard again.
+        earlier, silent_since = silent_since, {}
+        taken = await app.job_manager.list_jobs_async(status="doing")
+        in_training = await asyncio.to_thread(in_transaction, jobs.in_training, settings.stalled_seconds / 3)
+        now, silent = time.monotonic(), [job for job in taken if job.task_kwargs["model_id"] not in in_training]
+        still_silent = {}
+        for job in silent:
+            if now - (since := earlier.get(job.id, now)) < settings.stalled_seconds * 2 / 3:
+                still_silent[job.id] = since
+            else:
+                log.warning("Retrying the job of a worker that died or stalled.", extra={"facts": job.task_kwargs})
+                await app.job_manager.retry_job(job)
+        await asyncio.to_thread(in_transaction, jobs.enqueue_orphans, settings.stalled_seconds)
+        silent_since = still_silent
 
-    def in_transaction(step: Callable[[sa.Connection, float], Result]) -> Result:
+    def in_transaction(step: Callable[[sa.Connection, float], Result], seconds: float) -> Result:
         with engine.begin() as connection:
-            return step(connection, settings.stalled_seconds)
+            return step(connection, seconds)
 
     async def consume() -> None:
         await app.run_worker_async(

@@ -107,3 +107,10 @@ def test_dates_that_a_spreadsheet_saved_as_numbers_are_not_taken_for_numbers():
     assert refused(body, attributes=["*"]).facts["parameter"] == "time_format"
     row = described(built(items(body, attributes=["*"], time_format="excel")), "item")["a"]
     assert row == {"added": datetime(2024, 1, 31, tzinfo=UTC), "price": 45322}
+
+
+def test_vectors_keep_their_length_and_an_empty_cell_removes_one():
+    first = items("id,name,v\na,Mug,1 2\n", vector_column="v")
+    assert refused("id,v\na,1 2 3\n", first.schema, Conflict, vector_column="v").facts["parameter"] == "redeclare"
+    emptied = items("id,v\na,\n", first.schema, vector_column="v")
+    assert described(built(first, emptied), "item") == {"a": {"name": "Mug"}}

@@ -108,6 +108,16 @@ def _refuse_total(batch: Batch) -> None:
         batch.refuse(np.arange(len(batch)) == last, "id", "{} looks like a row of totals. Remove it, or move it up.")
 
 
+def _blank_missing(batch: Batch) -> None:
+    """A value that is `missing` says nothing, whereas an empty one removes what is stored."""
+    missing = batch.reading.options.missing
+    for role, cells in batch.cells.items() if missing else ():
+        if isinstance(cells, pa.StringArray) and (":" in role or role in ("name", "vector")):
+            is_missing = batch.among(role, missing)
+            batch.cells[role] = pc.if_else(is_missing, "", cells)
+            batch.absent[role] = batch.absent.get(role, False) | is_missing
+
+
 class _Nodes:
     """The rows of one node type, checked and parsed."""
 
@@ -115,11 +125,7 @@ class _Nodes:
         self.type, self._stored, self._redeclares = node_type, stored.attributes_of(node_type), options.redeclare
         self.named = self.unnamed = 0
         self.attributes: dict[str, Attribute] = {}  # By role.
-        for role in (role for role in batch.cells if ":" in role or role in ("name", "vector")):
-            if options.missing and isinstance(batch.cells[role], pa.StringArray):
-                is_missing = batch.among(role, options.missing)
-                batch.cells[role] = pc.if_else(is_missing, "", batch.cells[role])
-                batch.absent[role] = batch.absent.get(role, False) | is_missing
+        _blank_missing(batch)
         if "name" in batch.cells:
             batch.check_text("name", NAME_BYTES, may_be_empty=True)
         kinds = self._kinds(batch)
@@ -127,19 +133,19 @@ class _Nodes:
             settle_order(batch, role)
         for role, (name, kind) in kinds.items():
             batch.cells[role] = values = read_values(batch, role, kind)
-            known = self._stored.get(name)
-            dimensions = (
-                (pc.max(values.value_lengths()).as_py() or (known.dimensions if known else None))
-                if kind == "vector"
-                else 0
-            )
-            if dimensions is not None:
-                self.attributes[role] = attribute = Attribute(node_type, name, kind, dimensions)
-                if known and known.encoding != attribute.encoding and not options.redeclare:
-                    raise kind_conflict(known)
+            dimensions = pc.max(values.value_lengths()).as_py() if kind == "vector" else 0
+            # Where no row has a vector, the rows only remove stored ones.
+            attribute = self._stored.get(name) if dimensions is None else Attribute(node_type, name, kind, dimensions)
+            if attribute:
+                self.attributes[role] = attribute
+                if self._changes_kind(attribute) and not options.redeclare:
+                    raise kind_conflict(self._stored[name])
         self.batch = batch.kept()
         encoded = self.batch.cells["id"].dictionary_encode()
         self._nodes, self.count = encoded.indices.to_numpy().astype(np.int64), len(encoded.dictionary)
+
+    def _changes_kind(self, attribute: Attribute) -> bool:
+        return self._stored.get(attribute.name, attribute).encoding != attribute.encoding
 
     def _kinds(self, batch: Batch) -> dict[str, tuple[str, AttributeKind]]:
         """The name and kind of the attribute in each role: as the caller says, as is stored, or as its cells are."""
@@ -157,12 +163,8 @@ class _Nodes:
                 name = name or (batch.labels[role] if is_number(column) else column.removeprefix(OTHER))
                 kind = "words" if role.startswith("text:") else kind or exported.get(name)
             name = names.constant(parameter_of(role), name)
-            if (
-                kind is None
-                and name in self._stored
-                and not self._redeclares
-                and (not exported or is_filled(batch, role).any())
-            ):
+            is_other_types = exported and not is_filled(batch, role).any()  # An export has every type's columns.
+            if kind is None and name in self._stored and not (self._redeclares or is_other_types):
                 kind = self._stored[name].kind
             if kind is None and (kind := kind_of(batch, role)) != "empty":
                 kind = "boolean" if name == "hidden" else "text" if kind in ("list", "vector") else kind
@@ -182,12 +184,11 @@ class _Nodes:
                 Action.NAME_NODE, source_type=self.type, source=cells["id"].take(rows), target=cells["name"].take(rows)
             )
         for role, attribute in self.attributes.items():
-            if self._stored.get(attribute.name, attribute).encoding != attribute.encoding:
+            if self._changes_kind(attribute):
                 yield changes(Action.CLEAR_ATTRIBUTE, edge_type=attribute.name, source_type=self.type)
             values = cells[role]
-            rows = self._commonest(
-                role, is_filled(self.batch, role) if attribute.is_text else np.asarray(values.is_valid())
-            )
+            is_given = is_filled(self.batch, role) if attribute.is_text else np.asarray(values.is_valid())
+            rows = self._commonest(role, is_given)
             yield attribute_changes(attribute, cells["id"].take(rows), values.take(rows))
 
     def _commonest(self, role: str, is_given: Bools) -> Longs:

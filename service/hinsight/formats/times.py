@@ -113,10 +113,9 @@ def _times(batch: Batch, role: str) -> Longs:
     if form not in _UNITS and matching(texts, _COMPACT)[is_count].all():
         is_count[:] = False
     encoded = texts.dictionary_encode()
-    times, other = (_dates(encoded.dictionary, order).take(np.asarray(encoded.indices)) for order in _ORDERS)
-    if form == "month_first":
-        times = other
-    elif form != "day_first" and (differs := times != other).any():
+    orders = [form] if form in _ORDERS else _ORDERS
+    times, *other = (_dates(encoded.dictionary, order).take(np.asarray(encoded.indices)) for order in orders)
+    if other and (differs := times != other[0]).any():
         problem = "{} has two readings. Add time_format=day_first or time_format=month_first."
         raise batch.error(int(differs.argmax()), role, problem, parameter="time_format", choices=list(_ORDERS))
     if is_count.any():

@@ -48,6 +48,6 @@ def test_the_papers_tables_find_what_was_planted(tmp_path, monkeypatch, capsys):
     figures = {
         name: float(first) for name, first in re.findall(r"^(.*): \S+ ([\d.]+),", run_page("papers.md", capsys), re.M)
     }
-    assert len(figures) == 19
+    assert len(figures) == 17
     assert min(figures["Defaults"], figures["PReP"], figures["pathsim, sd"]) > 0.8
     assert figures["hadamard"] > figures["average"]

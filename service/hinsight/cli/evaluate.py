@@ -9,7 +9,6 @@ import typer
 
 if TYPE_CHECKING:
     from hinsight.local import LocalGraph
-    from hinsight_core.graph.graph import Graph
 
 app = typer.Typer(name="evaluate", help="Measure the quality of HIN2Vec vectors on a file.", no_args_is_help=True)
 
@@ -68,10 +67,6 @@ def links(
         *(f"{name:16}{each['map']:<7.3f}{each['recall']:.3f}" for name, each in scores["functions"].items()),
     ]
     typer.echo(json.dumps(scores) if as_json else "\n".join(lines))
-
-
-def read_graph(file: Path, params: str, ignored: set[str]) -> "Graph":
-    return _read(file, params).build().without(ignored)
 
 
 def _read(file: Path, params: str) -> "LocalGraph":

@@ -131,6 +131,13 @@ def test_times_that_tell_no_order_train_as_if_there_were_none(time_of):
     assert with_times == without
 
 
+def test_a_short_log_of_large_orders_is_replayed():
+    rng = np.random.default_rng(0)
+    orders = [(rng.integers(40), hour * HOUR) for hour in range(120)]
+    graph = graph_of([event(user, item, time) for user, time in orders for item in rng.integers(900, size=30)])
+    assert split(graph, [hop_named(graph, "bought")], rng).spans
+
+
 def test_a_tiny_log_favours_its_latest_hit():
     events = [event(user, "old", user * HOUR) for user in range(6)] + [
         event(user, "new", END - user) for user in range(6, 10)

@@ -20,6 +20,7 @@ _PASSES = 8
 _FEWEST_STEPS = 60
 _RATE = 0.02
 _DECAY = 2.0  # Towards the priors. It fades as the wanted links grow in number.
+_MOST_EVIDENCE = 10  # Of one list, whose links are not independent.
 _POWER = 0.5
 
 
@@ -39,6 +40,7 @@ def learn(lessons: Sequence[Lesson], features: Sequence[Feature], is_replay: boo
     # A few hits fill much of a replay. A network would tell those by their fixed traits, and fail on the next hit.
     is_free = np.array([not (feature.is_fixed or (is_replay and feature.is_general)) for feature in features])
     wanted = np.array([lesson.gains.sum() for lesson in lessons])
+    evidence = np.minimum(wanted, _MOST_EVIDENCE).sum()
     mass = float(np.mean(wanted * np.maximum(wanted, 1) ** -_POWER))
     centres, spreads, varies = _moments(np.concatenate([each.features for each in lessons[:: len(lessons) // 200 + 1]]))
     context_centres, context_spreads, context_varies = _moments(np.array([each.context for each in lessons]))
@@ -77,7 +79,7 @@ def learn(lessons: Sequence[Lesson], features: Sequence[Feature], is_replay: boo
         slope.contexts[:] = (raw.contexts - context_centres[:, None] * raw.biases) / context_spreads[:, None]
         slope.biases[:], slope.outputs[:] = raw.biases, raw.outputs
         slopes *= is_learned / np.float32(mass * _BATCH_LISTS)
-        slopes += np.float32(_DECAY / wanted.sum()) * values
+        slopes += np.float32(_DECAY / evidence) * values
         mean += 0.1 * (slopes - mean)
         square += 0.01 * (slopes * slopes - square)
         rate = _RATE * (1 - step / steps) * (1 - 0.99 ** (step + 1)) ** 0.5 / (1 - 0.9 ** (step + 1))

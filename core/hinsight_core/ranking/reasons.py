@@ -61,9 +61,11 @@ def reasons_for(ranking: Ranking, ranked: Ranked) -> list[Reason]:
 
 def _by_group(features: list[Feature], parts: Doubles, score: float) -> dict[str, float]:
     shares: dict[str, float] = {}
+    # Beside a signal's personal features, a fixed trait such as a vector's length only says that a target is popular.
+    personal = {feature.group for feature in features if not feature.is_general}
     for feature, part in zip(features, parts.tolist(), strict=True):
         if part:
-            group = Popularity.name if feature.is_general else feature.group
+            group = Popularity.name if feature.is_general and feature.group in personal else feature.group
             shares[group] = shares.get(group, 0.0) + part
     if abs(score - parts.sum()) > _ROUNDING:
         shares[OUTSIDE_POOL] = float(score - parts.sum())

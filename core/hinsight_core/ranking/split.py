@@ -20,11 +20,13 @@ from hinsight_core.ranking.leaks import edges_giving_away, find_giveaways, pair_
 
 HIDDEN_SHARE = 0.15
 REPLAYED_SHARE = 0.18
+LARGER_SHARE = 0.33  # Of a log that would otherwise have few moments to learn from.
 COLD_SHARE = 0.04
 
 _FEWEST_COLD = 10
-_ENOUGH_MOMENTS = 1000
-_LINKS_PER_MOMENT = 50  # A log with fewer moments for its links learns better from links hidden at random.
+_ENOUGH_MOMENTS = 400
+_ENOUGH_EVENTS = 1000
+_LINKS_PER_EVENT = 50  # A log with fewer events to ask for learns better from links that are hidden at random.
 _FEWEST_TO_TELL = 1000  # Events, to tell an import from a log.
 _LONGEST_IMPORT = 86_400 * 10**6
 
@@ -91,7 +93,10 @@ def _choose_cut(graph: Graph, timed: Sequence[Relation]) -> tuple[int | None, di
     logs = {relation: graph.events(relation) for relation in timed}
     logs = {relation: log for relation, log in logs.items() if len(log.times) and not _is_import(log)}
     for log in sorted(logs.values(), key=lambda each: -len(each.times)):
-        cut = int(np.quantile(log.times, 1 - REPLAYED_SHARE, method="higher"))
+        cut, earlier = np.quantile(log.times, [1 - REPLAYED_SHARE, 1 - LARGER_SHARE], method="higher").tolist()
+        asked = _asked(log, cut).where(slice(1000 * _ENOUGH_MOMENTS))
+        if len(np.unique(np.column_stack([asked.sources, asked.times]), axis=0)) < _ENOUGH_MOMENTS:
+            cut = earlier if earlier > log.times.min() else cut
         suited = {
             relation: each for relation, each in logs.items() if _can_replay(each, cut, graph.edge_count(relation))
         }
@@ -118,16 +123,18 @@ def _is_import(log: EventList) -> bool:
 
 
 def _can_replay(log: EventList, cut: int, links: int) -> bool:
-    """Whether there are events before `cut` to fit to, and after it enough moments of nodes that have a past."""
-    is_late = log.times >= cut
-    if not is_late.any() or (is_late.mean() > 0.75 and 2 * len(log.times) > links):
+    """Whether there are events before `cut` to fit to, and enough after it to ask for."""
+    late = np.mean(log.times >= cut)
+    if late == 0 or (late > 0.75 and 2 * len(log.times) > links):
         return False
+    return links < _FEWEST_TO_TELL or len(_asked(log, cut).times) >= min(_ENOUGH_EVENTS, links / _LINKS_PER_EVENT)
+
+
+def _asked(log: EventList, cut: int) -> EventList:
+    """The events from `cut` on whose source has an earlier one."""
     firsts = np.full(log.sources.max() + 1, np.iinfo(np.int64).max)
     np.minimum.at(firsts, log.sources, log.times)
-    is_asked = is_late & (log.times > firsts[log.sources])
-    sources, times = log.sources[is_asked][: 100 * _ENOUGH_MOMENTS], log.times[is_asked][: 100 * _ENOUGH_MOMENTS]
-    moments = len(np.unique(np.column_stack([sources, times]), axis=0))
-    return links < _FEWEST_TO_TELL or moments >= min(_ENOUGH_MOMENTS, links / _LINKS_PER_MOMENT)
+    return log.where((log.times >= cut) & (log.times > firsts[log.sources]))
 
 
 def _choose_cold(graph: Graph, hops: Sequence[Hop], rng: np.random.Generator) -> dict[int, Ints]:

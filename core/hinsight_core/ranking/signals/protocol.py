@@ -21,7 +21,7 @@ class Feature(NamedTuple):
     name: str
     prior: float = 0.0  # Its weight where there are too few links to learn one, and where learning starts.
     is_fixed: bool = False  # Whether it keeps that weight, as what it means must not depend on the data.
-    is_general: bool = False  # Whether it is a fixed trait of a target, which is explained as popularity.
+    is_general: bool = False  # Whether it is a fixed trait of a target, the same for every query node.
 
     @property
     def key(self) -> str:

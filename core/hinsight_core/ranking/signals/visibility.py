@@ -19,7 +19,7 @@ class Visibility:
     values: Floats  # (targets,): the logarithm of one more than the visibility over its mean.
 
     name: ClassVar = "prep"
-    labels: ClassVar = {name: "Popular"}
+    labels: ClassVar = {name: "Well connected"}
     features: ClassVar = (Feature(name, "visibility", is_general=True),)
     contexts: ClassVar = ()
 

@@ -103,8 +103,10 @@ def _label(metapath: MetaPath) -> str:
     first, *later = metapath.hops
     if not later:
         return f"Already linked by {first.edge_type}" + " the other way" * (first.direction == "in")
+    if len(later) == 2 and later[0].number == first.reverse and later[1].number == first.number:
+        return f"Chosen by others with similar choices ({first.edge_type})"
     if len(later) == 2 and later[1].number == later[0].reverse:
-        return f"Shares a {later[0].target_type} ({later[0].edge_type}) with what was {first.edge_type}"
+        return f"Same {later[0].target_type} as an earlier choice ({later[0].edge_type})"
     if later[0].number == first.reverse:
         return f"Through others with the same {first.target_type} ({first.edge_type})"
     return "Through " + ", then ".join(hop.edge_type for hop in metapath.hops)

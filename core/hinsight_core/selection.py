@@ -7,6 +7,8 @@ import numpy as np
 from hinsight_core.arrays import NO_ROWS, Bools, Doubles, Floats, Ints
 from hinsight_core.compiled import kernel
 
+_FEW_ROWS = 48
+
 
 class Selection(NamedTuple):
     """A request for the best min(size, eligible) rows of one type. Both arrays are sorted, without repeats.
@@ -63,8 +65,10 @@ def best(rows: Ints, scores: Floats | Doubles, size: int) -> Ranked:
 
 def union(*parts: Ints) -> Ints:
     """The rows that are in any of `parts`, sorted and without repeats."""
-    filled = [rows for rows in parts if len(rows)]
-    return distinct(np.concatenate(filled)) if filled else NO_ROWS
+    if sum(map(len, parts)) > _FEW_ROWS:
+        return distinct(np.concatenate(parts))
+    # Most queries leave out a few rows, which Python sorts sooner than NumPy starts.
+    return np.array(sorted({row for rows in parts for row in rows.tolist()}), np.int32)
 
 
 def common(one: Ints | None, other: Ints) -> Ints:

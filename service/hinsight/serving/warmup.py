@@ -19,7 +19,7 @@ def warm_up(model: Model | None = None) -> None:
     ask, users = partial(answer, view), view.graph.nodes["user"]
     for user in (f"user:{users.id(0)}", f"user:{users.id(len(users) - 1)}"):
         ask("vectors", {"node": user})
-        ask("neighbors", {"node": user, "not_linked_to": ["item:1"]})
+        ask("neighbors", {"node": user, "not_linked_to": ["item:1"], "exclude": [f"user:{at}" for at in range(80)]})
         ask("neighbors", {"node": user, "candidates": ["user:1"], "linked_to": ["item:1"]})
         ask("links", {"node": user, "edge_type": "bought", "explain": True})
         ask("links", {"node": user, "edge_type": "bought", "only_linked": True, "max_per": "user:2"})

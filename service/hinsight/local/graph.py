@@ -108,6 +108,8 @@ def _train(graph: Graph, request: TrainingRequest, client: Any) -> Training[Trai
     if client is not None:
         from hinsight_core.cluster import Cluster
 
+        if getattr(client, "scheduler", None) is None:
+            raise InvalidInput("`client` must be a Dask client that is still open.")
         if not client.scheduler.address.startswith("inproc://"):
             check_address(client.scheduler.address)
         cluster = Cluster(client, request.threads)

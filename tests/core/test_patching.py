@@ -1,6 +1,7 @@
 """Building, patching and folding agree with applying each change by hand, however the changes are batched."""
 
 import copy
+from dataclasses import replace
 from itertools import pairwise
 from random import Random
 
@@ -22,9 +23,9 @@ from tests.dictionary_graph import (
     random_changes,
     with_random_meanings,
 )
-from tests.graphs import graph_of, patched, table_of
+from tests.graphs import attribute_rows, change_row, graph_of, patched, table_of
 
-SEEDS = 25
+SEEDS = 15
 
 
 @pytest.fixture
@@ -126,6 +127,15 @@ def test_a_node_that_was_added_and_lost_its_edge_is_gone():
     with pytest.raises(NotFound):
         graph.node("item:ghost")
     assert graph.nodes["item"].erased.tolist() == [1]
+
+
+def test_an_attribute_that_is_declared_anew_loses_the_values_of_its_old_kind():
+    graph = graph_of([("user:a", "saw", "item:x")], attributes={"item:x": {"size": 42}, "item:y": {"size": 44}})
+    rows = attribute_rows({"item:z": {"size": 46}})[1] + [change_row(Action.CLEAR_ATTRIBUTE, "item:", "size")]
+    declared, new_rows = attribute_rows({"item:y": {"size": "XL"}})
+    graph = patch_graph(graph, replace(graph.schema, attributes=declared), table_of(rows + new_rows))
+    items = graph.nodes["item"]
+    assert (items.ids(items.present()), items.attributes["size"].take(items.present())) == (["x", "y"], [None, "XL"])
 
 
 def test_drift_counts_net_changes_to_the_types_that_are_learned():

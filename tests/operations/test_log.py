@@ -1,3 +1,5 @@
+import asyncio
+
 import pyarrow as pa
 import pytest
 import sqlalchemy as sa
@@ -6,9 +8,12 @@ from hinsight.formats.edges import read_edges
 from hinsight.formats.limits import Limits
 from hinsight.formats.options import EdgeOptions
 from hinsight.operations import compaction, purging, writes
+from hinsight.serving.catalog import Catalog
 from hinsight.serving.served import catch_up, open_model
+from hinsight.serving.snapshots import Snapshots
 from hinsight.storage import models, revisions
-from hinsight_core.errors import Conflict, InvalidInput, NotFound
+from hinsight_core.errors import Conflict, InvalidInput, NotFound, TooLarge
+from hinsight_core.graph.changes import as_datetime
 from hinsight_core.model.request import TrainingRequest
 from tests.graphs import edge_row, planted_edges, table_of
 from tests.operations.conftest import QUICK
@@ -126,6 +131,36 @@ def test_merging_revisions_under_a_view_replays_none_of_them(store):
     assert fresh.changes["source"].to_pylist() == ["new"]
     reopened = open_model(store.engine, store.cache, served.model_id, store.settings)
     assert (reopened.revision, reopened.view.graph.node("user:3")) == (4, served.view.graph.node("user:3"))
+
+
+def test_an_edge_type_that_came_after_the_model_follows_a_change_of_direction(store):
+    store.write([("user:1", "bought", "item:1")])
+    served = open_model(store.engine, store.cache, store.train().id, store.settings)
+    store.write([("user:1", "follows", "user:2")], mutual=["*"])
+    served = catch_up(store.engine, served, store.settings)
+    store.write([("user:2", "follows", "user:1")], directed=["follows"], mode="replace")
+    served = catch_up(store.engine, served, store.settings)
+    graph, follows = served.view.graph, served.view.graph.schema.find("follows", "user", "user")
+    assert (follows.directed, graph.nodes["user"].ids(graph.edges(follows).sources), served.stale) == (
+        True,
+        ["2"],
+        False,
+    )
+
+
+def test_folding_keeps_events_and_drops_the_expired(store):
+    rows = [("user:1", "bought", f"item:{item}", 1, f"2024-03-{day:02}") for item, day in ((1, 1), (2, 7), (2, 9))]
+    store.write(rows, retention_days=5)
+    compaction.fold_history(store.engine, store.graph(), force=True)
+    folded = stored_changes(store).to_pylist()
+    assert [(row["target"], as_datetime(row["time"]).day) for row in folded] == [("2", 7), ("2", 9)]
+
+
+def test_a_graph_past_the_memory_budget_is_not_rebuilt_for_an_export(store):
+    store.write(planted_edges(users=20, items=12))
+    catalog = Catalog(store.engine, store.settings.model_copy(update={"training_memory": 1000}))
+    with pytest.raises(TooLarge, match="HINSIGHT_TRAINING_MEMORY"):
+        asyncio.run(Snapshots(catalog).current(store.name))
 
 
 def test_a_chunk_of_format_1_is_read_and_a_newer_one_is_refused():

@@ -97,7 +97,7 @@ def replies(served):
     return served.revision, served.stale, [reply(*question) for question in QUESTIONS]
 
 
-@pytest.mark.parametrize("seed", range(1))
+@pytest.mark.parametrize("seed", [0])
 def test_a_view_that_followed_the_log_answers_as_one_opened_now(store, seed):
     random, expected, following = Random(seed), DictionaryGraph(), {}
 

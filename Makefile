@@ -53,6 +53,8 @@ chaos: .venv/installed-dev
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $${DATA:+"$$DATA"}
+	$(BIN)/python -m benchmarks.service
+	$(BIN)/python -m benchmarks.storage
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("hinsight needs Python 3.11 or later. Name one, as in: make demo PYTHON=python3.12")'

@@ -56,7 +56,7 @@ def test_the_demo_stops_cleanly_and_is_trained_once(data_dir):
     with demo(data_dir, port) as (process, printed):
         replies = follow_curl_lines(printed)
         assert "generated" in printed
-        assert len(replies) == 5
+        assert len(replies) == 9
         assert all(item["name"] in printed for reply in replies for item in reply.get("items", []))
         family = psutil.Process(process.pid).children(recursive=True)
         os.killpg(process.pid, signal.SIGINT)

@@ -10,6 +10,7 @@ from hinsight.operations import purging
 from hinsight.storage import models
 from hinsight.storage.database import open_engine
 from hinsight.storage.migrating import migrate, upgrade
+from hinsight_core.model.options import laid_over
 from hinsight_core.model.request import TrainingRequest
 from hinsight_migrations.versions.r003_model_life import DEFAULTS
 from tests.graphs import planted_edges
@@ -46,6 +47,11 @@ def test_a_request_changes_only_what_it_names(store):
     operations.activate(store.engine, store.name, candidate.id)
     assert train(store).config == candidate.config | {"activate": True}
     assert train(store, defaults=True, links=None).config == TrainingRequest(links=None).model_dump(mode="json")
+
+
+def test_leaving_a_preset_leaves_its_values():
+    paper = TrainingRequest(hin2vec={"preset": "paper"}).model_dump(exclude_unset=True)
+    assert operations.request_of(laid_over(paper, {"hin2vec": {"preset": None}})) == TrainingRequest()
 
 
 @pytest.mark.parametrize(

@@ -15,10 +15,10 @@ _PATH_PARTS = ("hin2vec", "prep")
 
 
 def laid_over(options: Options, changes: Options) -> Options:
-    """`options`, but for what `changes` names."""
+    """`options`, but for what `changes` names. Naming a preset starts its part afresh."""
     merged = dict(options)
     for name, value in changes.items():
-        is_nested = isinstance(value, dict) and isinstance(options.get(name), dict)
+        is_nested = isinstance(value, dict) and isinstance(options.get(name), dict) and "preset" not in value
         merged[name] = laid_over(options[name], value) if is_nested else value
     return merged
 

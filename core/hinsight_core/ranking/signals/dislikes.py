@@ -17,11 +17,12 @@ from hinsight_core.ranking.query import Query
 from hinsight_core.ranking.signals.protocol import Evidence, Feature, Inputs
 from hinsight_core.ranking.signals.walk_planning import hop_sizes, main_hops
 
-_WEIGHT = -6.0
+_WEIGHT = -10.0
+_LIKE_WEIGHT = 3  # Someone who likes most films of a kind and dislikes a few still wants that kind.
 _MOST_READ = 48  # Of the liked targets, and of the disliked.
 _MOST_EDGES = 64  # Of a target along one hop.
 _MOST_HOPS = 6
-_DOUBT = 0.5  # How much likeness it takes to be half sure.
+_DOUBT = 0.5  # The mean likeness to the disliked targets that it takes to be half sure.
 _NOTHING = Evidence(lambda rows, out: None)
 
 
@@ -52,7 +53,7 @@ class Dislikes:
 
         def compute(rows: Ints, out: Floats) -> None:
             against, liked = (self._likeness(query, each, rows) for each in (disliked, query.links.targets))
-            out[0] = against / (against + liked + _DOUBT)
+            out[0] = against / (against + _LIKE_WEIGHT * liked + _DOUBT * len(disliked))
 
         return Evidence(compute)
 

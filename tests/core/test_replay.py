@@ -17,6 +17,7 @@ from hinsight_core.ranking.signals.habits import Habits
 from hinsight_core.ranking.signals.recent import RecentWalks
 from hinsight_core.ranking.signals.trending import WINDOWS, Trending
 from hinsight_core.ranking.split import split
+from hinsight_core.selection import Selection
 from tests.graphs import graph_of, planted_edges
 from tests.rankers import Asker, hop_named, trained
 
@@ -149,6 +150,17 @@ def test_a_tiny_log_favours_its_latest_hit():
 EVENTS = st.lists(
     st.tuples(st.integers(0, 5), st.integers(0, 7), st.integers(1, 12)), min_size=1, max_size=50, unique=True
 )
+
+
+@settings(max_examples=25)
+@given(EVENTS)
+def test_any_small_log_trains_and_ranks_every_row(triples):
+    graph = graph_of([event(user, item, time * HOUR, ("bought", "viewed")[time < 3]) for user, item, time in triples])
+    links = Asker(trained(graph, hin2vec=None, prep=None).model, graph.schema.edge_types[0]).view.links
+    for hop in links.hops:
+        ranked = links.rank(hop, Subject(0, np.zeros(1, np.int32)), Selection(10), explain=True)
+        assert sorted(ranked.rows) == list(range(len(graph.nodes[hop.target_type])))
+        assert np.isfinite(ranked.scores).all()
 
 
 @given(EVENTS, st.lists(st.integers(0, 7), max_size=3))

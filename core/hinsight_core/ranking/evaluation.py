@@ -12,6 +12,7 @@ from hinsight_core.graph.schema import Hop
 from hinsight_core.metrics import interval, mean_average_precision, ndcg_each, recall_at
 
 DEPTH = 100
+FOR_COMPARING = frozenset(("sample", "ndcg10_each"))  # Stored with a model, and left out of replies.
 
 
 class Quality(BaseModel, frozen=True):

@@ -35,7 +35,7 @@ def timed_hops(graph: Graph, first: int, source_type: str, target_type: str | No
     hops = [
         hop
         for hop in graph.schema.hops_from[source_type]
-        if target_type in (None, hop.target_type) and graph.is_timed(hop.number)
+        if hop.number == first or (target_type in (None, hop.target_type) and graph.is_timed(hop.number))
     ]
     hops.sort(key=lambda hop: (hop.number != first, -graph.degrees(hop.number).sum()))
     return tuple(hops[:_MOST_PARALLEL_HOPS])

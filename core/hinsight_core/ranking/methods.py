@@ -17,8 +17,9 @@ def rank_by(method: str, query: Query, selection: Selection) -> Ranked:
     if method == "prep":
         return _by_relevance(query, selection)
     rows = selection.eligible(query.row_count)
-    scores = {"hin2vec": _by_vectors, "popularity": _by_degree, "trending": _by_latest_events}[method](query, rows)
-    return best(rows, scores, selection.size)
+    if method == "hin2vec":
+        return best(rows, _by_vectors(query, rows), selection.size)
+    return best(rows, (_by_latest_events if method == "trending" else _by_degree)(query, rows), selection.size)
 
 
 def _by_degree(query: Query, rows: Ints) -> Doubles:

@@ -71,7 +71,8 @@ class LinkQueries:
 
     def ranker(self, hop: Hop, subject: Subject, method: Method = "ranker") -> Callable[[Selection, bool], RankedLinks]:
         """`rank` for several selections of one list, which share the work. Call it from one thread at a time."""
-        query, rankings = Query.of(self._snapshot, hop, subject), []
+        query = Query.of(self._snapshot, hop, subject)
+        rankings: list[Ranking] = []
 
         def by_ranker(selection: Selection, explain: bool) -> RankedLinks:
             if not rankings:
@@ -80,7 +81,7 @@ class LinkQueries:
             return RankedLinks(*ranked, reasons_for(rankings[0], ranked) if explain else None)
 
         def by_method(selection: Selection, explain: bool) -> RankedLinks:
-            ranked, labels = rank_by(method, query, selection), {method: _LABELS[method]}
+            ranked, labels = rank_by(method, query, selection), {str(method): _LABELS[method]}
             reasons = (
                 [Reason({method: each}, [], [], labels, []) for each in ranked.scores.tolist()] if explain else None
             )

@@ -69,7 +69,7 @@ def plan_replay(split: Split, hop: Hop, log: EventList, lists: int, judged: int,
     order = order[np.lexsort((rng.random(len(order)), nodes[order]))]
     turns = (np.arange(len(order)) - nodes[order].searchsorted(nodes[order])) // _JUDGED_PER_NODE
     usual = order[np.lexsort((rng.random(len(order)), turns))][: max(lists, judged)]
-    judged = min(judged, np.count_nonzero(turns == 0))
+    judged = min(judged, int(np.count_nonzero(turns == 0)))
     count = min(lists, len(usual))
     first_moments = rng.permutation(np.flatnonzero(~has_past))[: int(_FIRST_MOMENTS_SHARE * count)]
     chosen = {

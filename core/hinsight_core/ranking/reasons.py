@@ -126,7 +126,8 @@ def _suspects(ranking: Ranking, rows: Ints, paths: list[list[ConcretePath]]) -> 
 
 def _sentences(ranking: Ranking, row: int, parts: Doubles, causes: list[tuple[Link, float]]) -> list[str]:
     """What the signals that carry the score can say of `row`, and the links that count most."""
-    query, sentences = ranking.query, []
+    query = ranking.query
+    sentences: list[str] = []
     shares = [parts[span].sum() for span in ranking.ranker.spans]
     for share, evidence in sorted(zip(shares, query.evidence.values(), strict=True), key=lambda each: -each[0]):
         is_own = row in query.links.targets and evidence is query.evidence.get("habits")

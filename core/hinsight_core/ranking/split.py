@@ -139,7 +139,7 @@ def _asked(log: EventList, cut: int) -> EventList:
 
 def _choose_cold(graph: Graph, hops: Sequence[Hop], rng: np.random.Generator) -> dict[int, Ints]:
     """A cold node loses its edges to the type that has the most with its own, and keeps its side edges."""
-    cold = {}
+    cold: dict[int, Ints] = {}
     for node_type in sorted({hop.target_type for hop in hops}):
         leaving = graph.schema.hops_from[node_type]
         main = max(leaving, key=lambda hop: graph.degrees(hop.number).sum())

@@ -118,7 +118,9 @@ class Validation:
     def conclude(self) -> tuple[Scorer, HopEvaluation]:
         """The mean of one network for each fold of the nodes. A list is judged by the one that never saw its node."""
         networks = map_in_threads(self._learn_without, enumerate(self._rng.spawn(_FOLDS)), self._threads)
-        new, with_repeats, repeats = [], [], 0
+        new: list[Answers] = []
+        with_repeats: list[Answers] = []
+        repeats = 0
         for at, judged in sorted(self._judged.items()):
             node, rows, lesson = self._examples[at]
             scores = score(*networks[node % _FOLDS], np.ascontiguousarray(lesson.features.T), lesson.context)

@@ -92,7 +92,7 @@ def _repeat_rates(graph: Graph, hop: Hop) -> Floats:
     degrees = graph.degrees(hop.reverse)
     counts = np.maximum(lane_sizes(graph.timelines, 2 * hop.reverse, np.arange(len(degrees), dtype=np.int32)), degrees)
     usual = counts.sum() / max(degrees.sum(), 1)
-    return np.log((counts + 5 * usual + 1e-6) / (degrees + 5), dtype=np.float32)
+    return np.asarray(np.log((counts + 5 * usual + 1e-6) / (degrees + 5)), np.float32)
 
 
 def _describe(hop: Hop, targets: Ints, times: np.ndarray, row: int) -> str | None:

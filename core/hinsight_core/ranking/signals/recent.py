@@ -70,15 +70,22 @@ class RecentWalks:
 
     def read(self, query: Query) -> Evidence:
         snapshot, found, peaks = query.snapshot, [], []
-        clock, taken = (snapshot.until, snapshot.now, self.span), (query.links.targets, query.itself)
+        clock, scratch = (snapshot.until, snapshot.now, self.span), query.scratch
         for hop in self.hops:
             history = query.history(hop.number)
             ways = hop.reverse, query.hop.number, query.row
-            *shares, hop_peaks = _walk(
-                snapshot.timelines, ways, clock, history.rows, history.faded, *taken, *query.scratch
+            walks = _walk(
+                snapshot.timelines,
+                ways,
+                clock,
+                history.rows,
+                history.faded,
+                query.links.targets,
+                query.itself,
+                *scratch,
             )
-            found.append(Shares(*shares))
-            peaks += hop_peaks.tolist()
+            found.append(Shares(*walks[:3]))
+            peaks += walks[3].tolist()
 
         def compute(rows: Ints, out: Floats) -> None:
             for at, shares in enumerate(found):
@@ -169,7 +176,7 @@ def _neighbors(
         fade = np.exp(np.float32(max((times[-1] - now) * parts / span, -20))) if len(times) else 0.0
         likeness[at] *= fade / np.sqrt(len(times) + 1)
     reached = 0
-    for at in range(keep_largest(others, likeness, count, np.int64(_NEIGHBORS), np.empty(256, np.int64))):
+    for at in range(keep_largest(others, likeness, count, min(count, _NEIGHBORS), np.empty(256, np.int64))):
         targets = past(timelines, hop, others[at], until)[0]
         for target in targets[max(len(targets) - _EVENTS_PER_NEIGHBOR, 0) :]:
             reached = add_to_frontier(scratch.sums, scratch.touched, reached, target, likeness[at] + 1e-30)

@@ -103,7 +103,7 @@ class Trending:
 
         def nominate(_: int) -> Ballot:
             seats = [shares.rows[start : min(start + _SEATS, end)] for start, end in pairwise(shares.starts.tolist())]
-            return Ballot(shares.rows, _VOTES * np.sqrt(shares.values), np.concatenate(seats))
+            return Ballot(shares.rows, np.sqrt(shares.values) * np.float32(_VOTES), np.concatenate(seats))
 
         def describe(row: int) -> str | None:
             times = events_before(snapshot.timelines, hop.reverse, row, snapshot.until)[1]
@@ -155,7 +155,7 @@ def _compute(
                 first += first_from(times[first:], now - span // WINDOWS[window])
                 out[window, at] = np.log(np.float32(1 + len(times) - first))
             out[len(WINDOWS), at] = np.log(np.float32(1 + len(times)))
-            out[len(WINDOWS) + 1, at] = max(recency(now - times[0], span), 0)
+            out[len(WINDOWS) + 1, at] = np.maximum(recency(now - times[0], span), 0)
             out[len(WINDOWS) + 2, at] = recency(now - times[-1], span)
             out[len(WINDOWS) + 3, at] = recency(now - times[-8], span) if len(times) >= 8 else 0
             # What was a hit while the node was about, it has already passed over.
@@ -174,6 +174,6 @@ def _tastes(timelines: Timelines, back: int, rows: Ints, chosen_at: Longs, span:
         times = past(timelines, back, rows[at], chosen_at[at])[1]
         if len(times):
             known += np.log1p(len(times)) / count
-            new += recency(chosen_at[at] - times[0], span) / count
+            new += float(recency(chosen_at[at] - times[0], span)) / count
             hot += np.log1p(len(times) - first_from(times, chosen_at[at] - span // WINDOWS[1])) / count
     return known, new, hot

@@ -83,12 +83,15 @@ class Walks:
     def read(self, query: Query) -> Evidence:
         (plan, pushed), adjacency = self._plan, query.graph.adjacency
         # The ranked hop's links come first, as they are also the rows that are taken.
-        given = np.array([(query.hop.number, 0, len(query.links.targets))], np.int64), query.links.targets
+        given, targets = np.array([(query.hop.number, 0, len(query.links.targets))], np.int64), query.links.targets
         if query.other_links:
             links = {query.hop.number: query.links.targets} | query.other_links
             bounds = offsets_of([len(each) for each in links.values()])
-            given = np.column_stack([list(links), bounds[:-1], bounds[1:]]), np.concatenate(list(links.values()))
-        starts, rows, values = _walk(adjacency, plan, query.row, query.itself, *given, *query.scratch)
+            given, targets = (
+                np.column_stack([list(links), bounds[:-1], bounds[1:]]),
+                np.concatenate(list(links.values())),
+            )
+        starts, rows, values = _walk(adjacency, plan, query.row, query.itself, given, targets, *query.scratch)
 
         def compute(wanted: Ints, out: Floats) -> None:
             zeros = query.scratch.sums

@@ -30,6 +30,7 @@ from hinsight_core.hin2vec.embedding import Embedding
 from hinsight_core.model.request import TrainingRequest
 from hinsight_core.model.training import Trained, train_model
 from hinsight_core.progress import Training
+from hinsight_core.ranking.evaluation import FOR_COMPARING
 
 __all__ = ["LocalGraph", "OnProgress"]
 
@@ -74,7 +75,7 @@ class LocalGraph(Uploads):
         with client_errors():
             request = checked(TrainingRequest, options)
             model, evaluation = shown(_train(self.build(), request, client), progress)
-        scores = [hop.model_dump(mode="json", exclude={"sample", "ndcg10_each"}) for hop in evaluation or ()]
+        scores = [hop.model_dump(mode="json", exclude=set(FOR_COMPARING)) for hop in evaluation or ()]
         return LocalModel(model, request.model_dump(mode="json"), None if evaluation is None else scores)
 
     def evaluate_links(

@@ -31,11 +31,11 @@ from hinsight.storage.graphs import StoredGraph
 from hinsight.storage.models import PENDING, Reason, Status, StoredModel
 from hinsight_core.errors import HinsightError
 from hinsight_core.model.request import TrainingRequest
+from hinsight_core.ranking.evaluation import FOR_COMPARING
 
 router = routes("Models")
 
 _EVENT_SECONDS = 0.02
-_FOR_COMPARING = ("sample", "ndcg10_each")
 
 
 class ProgressReply(BaseModel):
@@ -94,7 +94,7 @@ class WaitQuery(BaseModel, extra="forbid"):
 def _describe(model: StoredModel, graph: StoredGraph | None = None) -> ModelReply:
     is_live = graph is not None and graph.live_model_id == model.id
     hops = model.evaluation and [
-        {name: hop[name] for name in hop if name not in _FOR_COMPARING} for hop in model.evaluation
+        {name: hop[name] for name in hop if name not in FOR_COMPARING} for hop in model.evaluation
     ]
     scores = {"evaluation": hops, "live_score": live_scores(model.live_score) or None}
     return ModelReply.model_validate({**vars(model), **scores, "live": is_live, "attempts": model.attempt})

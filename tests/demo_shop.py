@@ -30,7 +30,7 @@ def _trained_twice(service_url):
         graph.upload(bought[:1500])
         live = graph.train(hin2vec={"dimensions": 8}, prep=None)
         graph.train(hin2vec={"dimensions": 12}, activate=False)
-        graph.upload(bought[1500:1600])
+        graph.upload(bought[1500:1850])
         eventually(lambda: graph.models.get(live["id"])["live_score"])
     return api
 

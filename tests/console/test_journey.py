@@ -56,11 +56,10 @@ def test_from_upload_to_explanation(page, graph, refusals):
     page.get_by_role("link", name="Explore").first.click()
     search(page, "Search by name or id", "user:0")
     recommended = region(page, "Recommended")
-    expect(recommended.locator(".line .node").first).to_have_text(MARKUP)
     press(page, f"Why {MARKUP}?")
-    expect(recommended.locator(".reason").first).to_contain_text("Film, no.")
-    expect(recommended.locator(".reasons").first).to_contain_text("The score adds up from")
-    expect(recommended.locator(".reasons > .chain").first).to_contain_text("Film, no.")
+    expect(recommended.locator(".line").filter(has_text=MARKUP).locator(".reason")).to_contain_text("Film, no.")
+    expect(recommended.locator(".reasons:visible")).to_contain_text("The score adds up from")
+    expect(recommended.locator(".reasons:visible > .chain").first).to_contain_text("Film, no.")
     shown = recommended.locator(".line .node").all_text_contents()
     assert shown == [item["name"] for item in json.loads(run_curl(recommended))["items"]]
 

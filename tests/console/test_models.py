@@ -35,7 +35,9 @@ def test_train_cancel_and_roll_back(page, planted):
     expect(region(page, "Model 1")).to_contain_text("live")
     assert planted.get()["live_model"] == first["id"]
 
-    endless = planted.post("/models", hin2vec={"walk_length": 5000, "walks_per_node": 1000}, threads=1)
+    endless = planted.post(
+        "/models", hin2vec={"walk_length": 5000, "walks_per_node": 1000}, prep=None, links=None, threads=1
+    )
     visit(page, planted, "models", model=endless["id"])
     expect(page.locator(".loss polyline").first).to_be_attached()
     press(page, "Cancel")

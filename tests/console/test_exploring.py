@@ -77,7 +77,7 @@ def test_buy_again_trending_filters_caps_and_a_basket_are_kept_in_the_address(pa
     box(card, "Value").fill("20")
     page.keyboard.press("Enter")
     box(card, "Cap by").select_option("brand")
-    box(card, "Most items").fill("1")
+    box(card, "Most items").press("ArrowDown")
     press(page, "Add the cap")
     search(page, "Add to the basket", NAMES["p1"])
     rules = {"where": "price<20", "max_per": "brand:1", "history": "product:p1"}

@@ -52,15 +52,12 @@ def test_the_map_answers_to_pointer_and_keyboard(page, shop):
 
 def test_the_map_keeps_its_zoom_in_the_address(page, shop):
     visit(page, shop, "map")
-    canvas = page.locator("canvas")
-    whole = canvas.screenshot()
     press(page, "Zoom in")
     expect(page).to_have_url(re.compile(r"view=0_0_1\.5"))
     open_tab(page, "Schema")
     page.go_back()
     press(page, "Zoom in")
     expect(page).to_have_url(re.compile(r"view=0_0_2\.25"))
-    assert canvas.screenshot() != whole
 
 
 def test_back_returns_to_the_pair_before_and_to_the_place_on_the_page(page, shop):

@@ -31,6 +31,7 @@ from hinsight_core.ranking.query import Query
 from hinsight_core.ranking.signals.als import Als
 from hinsight_core.ranking.signals.protocol import Ballot, Evidence, Feature, Inputs
 
+_ENOUGH_LINKS = 20  # A target's content fades out as it gains this many, which then say more.
 _MOST_PROFILED = 8192  # Features of the query node's links. Past this, an even spread of the links stands for all.
 _POPULAR = "content popularity"  # Apart from popularity itself, which a new item does not have.
 _SEATS = 16  # For each of the two ways to find newcomers.
@@ -101,25 +102,35 @@ class Content:
     def read(self, query: Query) -> Evidence:
         reader = query.snapshot.kept((self.name, query.hop.number), partial(self.encoder.reader, query.graph))
         adjacency, room = query.graph.adjacency, max(self.encoder.size, query.row_count)
-        sums = _profile(reader, adjacency, query.read, query.stride, scratch_for(room))
-        profile = Profile(*sums, len(query.links.targets))
+        degrees = query.graph.degrees(query.hop.reverse)
+        profiles: list[Profile] = []
         taste = cast(Floats, query.evidence[Als.name].vector)
+
+        def profile() -> Profile:
+            """Made only if some candidate has few links."""
+            if not profiles:
+                sums = _profile(reader, adjacency, query.read, query.stride, scratch_for(room))
+                profiles.append(Profile(*sums, len(query.links.targets)))
+            return profiles[0]
 
         def nominate(size: int) -> Ballot:
             newcomers = self.newcomers.present(query.graph, self.encoder, self.regression)
             if not len(newcomers.rows) + sum(len(each.terms) for each in newcomers.indexes):
-                return Ballot(NO_ROWS, profile.sums[:0])
-            weights = _search_weights(profile, self.totals, reader.idf, newcomers.is_indexed)
-            by_terms = search(newcomers.indexes, profile.features, weights, size // 4, scratch_for(room))
+                return Ballot(NO_ROWS, taste[:0])
+            weights = _search_weights(profile(), self.totals, reader.idf, newcomers.is_indexed)
+            by_terms = search(newcomers.indexes, profile().features, weights, size // 4, scratch_for(room))
             by_taste = most_alike(newcomers.rows, newcomers.factors, taste, size // 4)
             rows, votes = map(np.concatenate, zip(by_terms, by_taste, strict=True))
             return Ballot(rows, _VOTES * votes, np.concatenate([by_terms[0][:_SEATS], by_taste[0][:_SEATS]]))
 
         def compute(rows: Ints, out: Floats) -> None:
-            _compute(reader, adjacency, self.regression, self.totals, profile, taste, scratch_for(room).sums, rows, out)
+            if len(rows) and (links := degrees[rows]).min() < _ENOUGH_LINKS:
+                of_query = profile(), taste, scratch_for(room).sums
+                _compute(reader, adjacency, self.regression, self.totals, *of_query, rows, links, out)
 
         def support(links: Ints, rows: Ints) -> Floats:
-            return _support(reader, adjacency, self.totals, scratch_for(room).sums, links, rows)
+            found = _support(reader, adjacency, self.totals, scratch_for(room).sums, links, rows)
+            return found * (degrees[rows] < _ENOUGH_LINKS)
 
         return Evidence(compute, nominate, support=support)
 
@@ -181,6 +192,7 @@ def _compute(
     taste: Floats,
     zeros: Doubles,
     rows: Ints,
+    degrees: Ints,
     out: Floats,
 ) -> None:
     reader, adjacency, regression, (features, values) = (
@@ -194,7 +206,8 @@ def _compute(
     for at, feature in enumerate(profile.features):
         zeros[feature] += profile.sums[at]
     for place in range(len(rows)):
-        count = read_features(reader, adjacency, rows[place], features, values)
+        fade = np.float32(1 - degrees[place] / _ENOUGH_LINKS)
+        count = read_features(reader, adjacency, rows[place], features, values) if fade > 0 else 0
         if count == 0:
             continue
         predict(regression, features, values, count, predicted)
@@ -212,6 +225,8 @@ def _compute(
         out[2, place] = 5 * signed_root(np.float32(overlap / (profile.links + 1)))
         out[3, place] = np.sqrt(share)
         out[4, place], out[5, place] = predicted[-1] - regression.mean[-1], np.log1p(links)
+        for feature in range(len(out)):
+            out[feature, place] *= fade
     for feature in profile.features:
         zeros[feature] = 0
 

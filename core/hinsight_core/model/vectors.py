@@ -121,7 +121,8 @@ class VectorQueries:
         ranked = self._space.searchers[node_type].search(query, selection, own_row)
         if len(inferred := self._inferred_of(node_type)):
             rows, scores = inferred.cosines(query, selection)
-            return best(np.append(ranked.rows, rows), np.append(ranked.scores, scores), selection.size)
+            scores = np.concatenate([ranked.scores, scores], dtype=np.float32)
+            return best(np.concatenate([ranked.rows, rows]), scores, selection.size)
         return ranked
 
     def describe(self) -> list[MetaPathVector]:

@@ -116,7 +116,7 @@ def replay(graph: Graph, hop: Hop, seed: int) -> None:
     def shares(lists: list[Ints]) -> list[float]:
         """Of the items that are new, and of those that nobody had chosen yet. Each moment counts alike."""
         pairs = [(born[rows], known) for rows, (known, _) in zip(lists, asked, strict=True)]
-        return np.mean([(np.mean(ages >= start), np.mean(ages >= known)) for ages, known in pairs], axis=0).tolist()
+        return list(np.mean([(np.mean(ages >= start), np.mean(ages >= known)) for ages, known in pairs], axis=0))
 
     wanted = [np.array(moments[each], np.int32) for each in asked]
     print_header("", "New items", "Not yet chosen", "Of the hits", "NDCG@10", "95% interval")
@@ -135,7 +135,7 @@ def replay(graph: Graph, hop: Hop, seed: int) -> None:
         print_row(
             label,
             *shares(lists),
-            np.mean(born[np.concatenate(lists)][hits.ravel()] >= start),
+            float(np.mean(born[np.concatenate(lists)][hits.ravel()] >= start)),
             ndcgs.mean(),
             "{:.4f} to {:.4f}".format(*interval(ndcgs)),
         )

@@ -217,7 +217,7 @@ def test_of_two_nodes_with_the_same_paths_the_lately_linked_one_ranks_first():
         queries = fitted(graph_of(edges), **options)
         return ask(queries, "item:asked", "item:recent").score / ask(queries, "item:asked", "item:old").score
 
-    assert lead(edges) > 2
+    assert lead(edges) > 1.3
     assert lead(edges, recency=False) == lead([(*edge[:4], 7) for edge in edges]) == pytest.approx(1)
 
 

@@ -121,7 +121,7 @@ def has_content(graph: Graph, ranked: Hop) -> bool:
 @inlined
 def read_features(reader: Reader, adjacency: Adjacency, row: int, features: Ints, values: Floats) -> int:
     """Write a node's features and their values, and return how many. Terms and edges together have length 1."""
-    content, place = reader.described.content, np.searchsorted(reader.described.rows, row)
+    content, place = reader.described.content, int(np.searchsorted(reader.described.rows, row))
     if place == len(reader.described.rows) or reader.described.rows[place] != row:
         content, place = reader.built, row
     idf, unknown, has_terms = reader.idf, reader.hop_starts[0] - 1, place < len(content.components)

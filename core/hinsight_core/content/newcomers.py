@@ -34,7 +34,7 @@ class Postings(NamedTuple):
         sizes, order = np.diff(content.starts), np.argsort(content.terms, kind="stable")
         terms = content.terms[order]
         order = order[terms.searchsorted(terms, side="right") - np.arange(len(terms)) <= _MOST_ROWS]
-        weights = 1 / np.sqrt(np.maximum(sizes, 1), dtype=np.float32)
+        weights = np.power(np.maximum(sizes, 1), -0.5).astype(np.float32)
         return Postings(content.terms[order], np.repeat(rows, sizes)[order], np.repeat(weights, sizes)[order])
 
 

@@ -161,7 +161,7 @@ def _fit(node_type: str, nodes: Nodes, attributes: tuple[Attribute, ...]) -> Voc
     hashes, codes = coded.dictionary.to_numpy(), coded.indices.to_numpy()
     order = np.argsort(hashes)
     counts, described = np.bincount(codes)[order], np.count_nonzero(np.diff(content.starts))
-    idf = inverse_frequencies(np.append(counts, 0), described)
+    idf = inverse_frequencies(np.append(counts, 0), int(described))
     if not idf[:-1][counts > 1].any():
         return None
     return Vocabulary(

@@ -107,7 +107,7 @@ def nth_largest(values: Doubles, count: int) -> float:
         if value > lowest:
             heapq.heapreplace(heap, value)
             lowest = heap[0]
-    return lowest
+    return float(lowest)
 
 
 @kernel
@@ -137,5 +137,5 @@ def counts_at(ends: Ends, rows: Ints, column_count: int, scratch: Scratch) -> Do
 
 
 @inlined
-def _set(values: Doubles, row: int, value: float) -> None:
+def _set(values: Doubles, row: int | np.uint32, value: float) -> None:
     values[row] = value

@@ -21,6 +21,7 @@ from hinsight_core.prep.model import PairModel, Side
 _MOST_ROUNDS = 40
 _TOLERANCE = 1e-3
 _LIFETIME = 0.25  # An edge counts e times less once this share of its type's edges is newer.
+_RECENCY_POWER = 0.2  # More would suit the coming weeks better, and a whole year's tastes worse.
 _MOST_RANKED = 100_000
 
 
@@ -90,7 +91,7 @@ def _side(values: Doubles, sweep: PathSums, outward: Sequence[Sequence[MetaPath]
 
 
 def favour_recent(graph: Graph, side: Side) -> Side:
-    """Divide each visibility by the root of how recent the node's timed edges are, compared with the usual.
+    """Divide each visibility by a root of how recent the node's timed edges are, compared with the usual.
 
     What has gone out of use then ranks lower. Weighing the paths themselves by their age ranks worse.
     """
@@ -103,7 +104,7 @@ def favour_recent(graph: Graph, side: Side) -> Side:
         recent += np.bincount(rows, weights / weights.mean(), len(edges))
         edges += np.bincount(rows, minlength=len(edges))
     # One usual edge more, so that a node with few is moved little.
-    visibilities = np.maximum(side.visibilities / np.sqrt((recent + 1) / (edges + 1)), 1)
+    visibilities = np.maximum(side.visibilities / ((recent + 1) / (edges + 1)) ** _RECENCY_POWER, 1)
     return side._replace(visibilities=visibilities.astype(np.float32))
 
 

@@ -120,7 +120,7 @@ class Content:
             weights = _search_weights(profile(), self.totals, reader.idf, newcomers.is_indexed)
             by_terms = search(newcomers.indexes, profile().features, weights, size // 4, scratch_for(room))
             by_taste = most_alike(newcomers.rows, newcomers.factors, taste, size // 4)
-            rows, votes = map(np.concatenate, zip(by_terms, by_taste, strict=True))
+            rows, votes = np.concatenate([by_terms[0], by_taste[0]]), np.concatenate([by_terms[1], by_taste[1]])
             return Ballot(rows, _VOTES * votes, np.concatenate([by_terms[0][:_SEATS], by_taste[0][:_SEATS]]))
 
         def compute(rows: Ints, out: Floats) -> None:

@@ -12,7 +12,12 @@ TYPES = ["--source-type", "user", "--target-type", "movie", "--edge-type", "rate
 
 @pytest.fixture
 def ratings(tmp_path):
-    rows = [f"{user},{movie},{1 + user % 5},0" for user in range(20) for movie in range(10) if (user + movie) % 3]
+    rows = [
+        f"{user},{movie},{3 + user % 3},{1_700_000_000 + (7 * user + 13 * movie) % 50 * 86_400}"
+        for user in range(20)
+        for movie in range(10)
+        if (user + movie) % 3
+    ]
     (path := tmp_path / "my ratings.csv").write_text("\n".join(["userId,movieId,rating,timestamp", *rows]))
     return path
 
@@ -22,13 +27,14 @@ def test_from_a_file_to_a_named_recommendation(hinsight, graph, ratings, tmp_pat
     hinsight("status", graph.name, code=3)
     uploaded = hinsight("upload", graph.name, ratings, *COLUMNS, *TYPES).out
     assert "(user)-[rated]-(movie)" in uploaded
-    assert "Not used: timestamp" in uploaded
+    assert "time = timestamp" in uploaded
 
     (names := tmp_path / "movies.csv").write_text("movieId,title\n0,[bold]Heat :smile: \x1b[2J\n")
     hinsight("names", graph.name, names, "--type", "movie", "--id-column", "movieId", "--name-column", "title")
     hinsight("links", graph.name, "user:0", code=4)
     trained = hinsight("train", graph.name, "--dimensions", 8, "--config", '{"seed": 3}').out
-    assert all(text in trained for text in ("ready, live", "(movie)-[rated]-(user)", "popularity"))
+    for text in ("ready, live", "(user)-[rated]-(movie)", "popularity"):
+        assert text in trained
 
     assert r"[bold]Heat :smile: \x1b[2J" in hinsight("links", graph.name, "user:0", "--explain").out
     assert "movie:0" in hinsight("nodes", graph.name, "heat").out

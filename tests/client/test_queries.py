@@ -62,7 +62,7 @@ def test_an_export_is_whole_or_leaves_the_old_file(trained, tmp_path):
 
 
 def test_models_are_trained_watched_and_rolled_back(new_graph):
-    new_graph.upload(edge_csv(planted_edges()))
+    new_graph.upload(edge_csv(planted_edges()), mutual="*")
     seen = []
     first = new_graph.train(hin2vec={"dimensions": 8}, prep=None, links=None, progress=seen.append)
     second = new_graph.train()
@@ -103,7 +103,10 @@ def test_the_declared_types_are_those_of_the_service(trained, new_graph, shop):
         (replies.Model, trained.models.all()[0]),
         (replies.Ranking, trained.links("user:1", edge_type="bought")),
         (replies.Relevance, trained.relevance("item:1", "item:5")),
-        (uploads.EdgesWritten, new_graph.upload(edge_csv(planted_edges()))),
+        (replies.History, trained.history("user:1")),
+        (replies.HistoryEntry, trained.history("user:1", k=1)["items"][0]),
+        (replies.StoredEdgeType, trained.info()["edge_types"][0]),
+        (uploads.EdgesWritten, new_graph.upload(edge_csv(planted_edges()), mutual="*")),
         (uploads.NamesWritten, new_graph.upload_names([{"type": "item", "id": 1, "name": "One"}])),
     ]:
         assert declared.__required_keys__ <= reply.keys()

@@ -52,7 +52,9 @@ def show_comparison(comparison: replies.Comparison, every: Sequence[replies.Mode
         *([name, None, *cells] for name, cells in values.items() if len(set(cells)) > 1),
     ]
     for scored in comparison["edge_types"]:
-        scores = [next((each for each in scored["scores"] if each["model"] == model["id"]), {}) for model in models]
+        scores: list[dict[str, Any]] = [
+            next((each for each in scored["scores"] if each["model"] == model["id"]), {}) for model in models
+        ]
         baseline = f"{scored['baseline']['method']} {_ndcg(scored['baseline'])}"
         rows.append([f"{hop(scored)}, {scored['events']:,} events", baseline, *map(_ndcg, scores)])
         rows.append(["  against the first", None, *map(_difference, scores)])

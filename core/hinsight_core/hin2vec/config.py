@@ -64,7 +64,7 @@ class Hin2VecConfig(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False)
         None, ge=1e-6, le=1000, description="The first rate, which falls linearly. By default it suits the walks."
     )
     regularization: float = Field(
-        0.04, ge=0, le=1, description="Each step shrinks the pair's two vectors by this times the rate."
+        0.03, ge=0, le=1, description="Each step shrinks the pair's two vectors by this times the rate."
     )
     popularity: float = Field(
         0.4, ge=0, le=10, description="The weight of a node's degree, which takes one dimension. 0 leaves it out."

@@ -10,6 +10,7 @@ from hinsight_core.graph.schema import Hop
 
 _RECENT_SHARE = 0.1  # Of the edges.
 _FEWEST_EVENTS = 200
+_HIGHEST_SHARE = 1.25
 _WEIGHTS = np.linspace(0, 0.9, 10)
 _LEAST_GAIN = 0.02  # In log-likelihood for each event.
 
@@ -43,11 +44,11 @@ def popularity_shares(graph: Graph, hops: Sequence[Hop], strengths: Floats, weig
     """The last number of one type's vectors, as a share of the length of the rest. `hops` leave that type.
 
     It follows the adjacency's first eigenvector, which the start leaves out. Without it, a node with one edge is as
-    near to a popular node as one that shares hundreds with it. It stays under 1, so that hubs keep their tastes.
+    near to a popular node as one that shares hundreds with it. It is capped, so that hubs keep their tastes.
     """
     if not hops:
         return strengths
     recent = sum(recent_degrees(graph, graph.schema.hops[hop.reverse]) for hop in hops)
     degrees = strengths * recent / np.maximum(sum(graph.degrees(hop.number) for hop in hops), 1)
     shares = weight * np.sqrt(degrees * np.count_nonzero(degrees) / degrees.sum())
-    return np.asarray(shares / np.sqrt(1 + shares**2), np.float32)
+    return np.asarray(shares / np.sqrt(1 + (shares / _HIGHEST_SHARE) ** 2), np.float32)

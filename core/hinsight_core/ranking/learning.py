@@ -13,11 +13,10 @@ from hinsight_core.ranking.products import dot
 from hinsight_core.ranking.scorer import Network
 from hinsight_core.ranking.signals.protocol import Feature
 
-_FEATURES_PER_UNIT = 3
-_FEWEST_UNITS, _MOST_UNITS = 16, 32
+_UNITS, _REPLAY_UNITS = 16, 48
 _BATCH_LISTS = 16
-_PASSES = 8
-_FEWEST_STEPS = 60
+_PASSES, _REPLAY_PASSES = 8, 18
+_FEWEST_STEPS, _MOST_STEPS = 60, 3000
 _RATE = 0.02
 _DECAY = 2.0  # Towards the priors. It fades as the wanted links grow in number.
 _MOST_EVIDENCE = 10  # Of one list, whose links are not independent.
@@ -45,7 +44,7 @@ def learn(lessons: Sequence[Lesson], features: Sequence[Feature], is_replay: boo
     centres, spreads, varies = _moments(np.concatenate([each.features for each in lessons[:: len(lessons) // 200 + 1]]))
     context_centres, context_spreads, context_varies = _moments(np.array([each.context for each in lessons]))
     width, contexts = len(priors), len(context_centres)
-    units = int(np.clip(8 * round(width / _FEATURES_PER_UNIT / 8), _FEWEST_UNITS, _MOST_UNITS))
+    units = _REPLAY_UNITS if is_replay else _UNITS
 
     def unpacked(values: Floats) -> Network:
         direct, inputs, by_context, biases, outputs = np.split(values, bounds)
@@ -69,7 +68,8 @@ def learn(lessons: Sequence[Lesson], features: Sequence[Feature], is_replay: boo
     learned.contexts[:] = context_varies[:, None]
     values *= is_learned
 
-    steps = max(_PASSES * len(lessons) // _BATCH_LISTS, _FEWEST_STEPS)
+    passes = _REPLAY_PASSES if is_replay else _PASSES
+    steps = min(max(passes * len(lessons) // _BATCH_LISTS, _FEWEST_STEPS), _MOST_STEPS)
     order = np.concatenate([rng.permutation(len(lessons)) for _ in range(steps * _BATCH_LISTS // len(lessons) + 1)])
     for step in range(steps):
         batch = [lessons[at] for at in order[step * _BATCH_LISTS : (step + 1) * _BATCH_LISTS].tolist()]

@@ -1,18 +1,22 @@
+from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from hinsight_core.arrays import pack, unpack
+from hinsight_core.arrays import LAYOUTS, pack, stored, unpack
 from hinsight_core.errors import InvalidInput
 from hinsight_core.model.model import Model
 from hinsight_core.model.request import TrainingRequest
 from hinsight_core.model.training import train_model
 from hinsight_core.model.view import View
 from hinsight_core.progress import finish
+from hinsight_core.ranking import fitting
 from hinsight_core.ranking.candidates import CANDIDATES, RESERVE
 from hinsight_core.ranking.queries import Subject, unlinked
+from hinsight_core.ranking.signals import protocol
 from hinsight_core.ranking.split import split
 from hinsight_core.selection import Selection
 from tests.graphs import graph_of, patched, planted_edges, small_graphs
@@ -243,3 +247,16 @@ def test_a_brand_is_offered_the_items_that_have_none():
     for brand in range(len(graph.nodes["brand"])):
         top = links.rank(hop, Subject(brand), unlinked(graph, hop, brand, 2)).rows
         assert {f"item:{each}" for each in graph.nodes["item"].ids(top)} <= set(unbranded)
+
+
+def test_the_signal_in_the_manual_needs_only_to_be_listed(monkeypatch):
+    manual = Path(__file__).parents[2].joinpath("docs/architecture.md").read_text()
+    names = {**vars(protocol), "stored": stored, "dataclass": dataclass}
+    exec(manual.split("```python")[1].split("```")[0], names)
+    monkeypatch.setattr(fitting, "SIGNALS", (*fitting.SIGNALS, names["Rarity"]))
+    try:
+        model = trained(graph_of(planted_edges()), hin2vec=None, prep=None).model
+        reason = top(View(unpack(Model, *pack(model))), "user:1", 1, explain=True).reasons[0]
+    finally:
+        del LAYOUTS["signal.rarity"]
+    assert reason.labels["rarity"] == "Rarely chosen"

@@ -72,5 +72,5 @@ class PrepConfig(BaseModel, frozen=True, extra="forbid"):
 
     def memory(self, nodes: int, edges: int) -> Memory:
         metapaths = len(self.metapaths) if self.metapaths else self.max_metapaths
-        for_sweeps, for_sample = nodes * (64 + 16 * metapaths), self.paths_drawn(edges) * (100 + 32 * metapaths)
-        return Memory(32 * nodes, max(for_sweeps, for_sample))
+        for_passes, for_sample = nodes * (64 + 16 * metapaths), self.paths_drawn(edges) * (100 + 32 * metapaths)
+        return Memory(32 * nodes, max(for_passes, for_sample))

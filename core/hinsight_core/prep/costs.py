@@ -36,7 +36,7 @@ class Costs:
         """To walk from one row to all that it reaches."""
         return float(sum(self._outward(way.hops, slice(None)).mean() for way in ways(self.graph.schema, metapath)))
 
-    def of_sweep(self, metapath: MetaPath) -> int:
+    def of_pass(self, metapath: MetaPath) -> int:
         """To walk from every row at once, which is also the most that a walk from one row can take."""
         return len(ways(self.graph.schema, metapath)) * sum(map(self._whole, metapath.hops))
 

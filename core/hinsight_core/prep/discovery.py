@@ -41,14 +41,14 @@ def wanted_pairs(graph: Graph, config: PrepConfig) -> dict[tuple[str, str], list
 
 
 def discover(
-    costs: Costs, hops: list[Hop], types: tuple[str, str], config: PrepConfig, sweep_budget: float
+    costs: Costs, hops: list[Hop], types: tuple[str, str], config: PrepConfig, pass_budget: float
 ) -> list[MetaPath]:
     """Take meta-paths for as long as the budgets last. `hops` come with the most edges first.
 
     Shorter ones go first, and of long ones those whose rarest hop is commonest, since they speak of the most nodes.
     """
     chosen: list[MetaPath] = []
-    pair_steps, list_steps, sweep_steps = 0.0, 0.0, 0
+    pair_steps, list_steps, pass_steps = 0.0, 0.0, 0
     rank = {number: place for place, hop in enumerate(hops) for number in (hop.number, hop.reverse)}
     for length in range(1, config.max_hops + 1):
         if len(chosen) == config.max_metapaths:
@@ -56,17 +56,17 @@ def discover(
         candidates = _candidates(costs.graph, hops, types, length, _CANDIDATES_PER_PLACE * config.max_metapaths)
         if length > _ALWAYS_AFFORDABLE_HOPS:
             if chosen:
-                candidates = [each for each in candidates if sweep_steps + costs.of_sweep(each) <= sweep_budget]
+                candidates = [each for each in candidates if pass_steps + costs.of_pass(each) <= pass_budget]
             candidates.sort(key=lambda each: max(rank[hop.number] for hop in each.hops))
         for metapath in candidates:
-            with_pair, with_sweep = pair_steps + costs.of_average_pair(metapath), sweep_steps + costs.of_sweep(metapath)
+            with_pair, with_pass = pair_steps + costs.of_average_pair(metapath), pass_steps + costs.of_pass(metapath)
             with_list = list_steps + costs.of_average_list(metapath)
-            is_affordable = with_pair <= config.pair_budget and with_sweep <= sweep_budget
+            is_affordable = with_pair <= config.pair_budget and with_pass <= pass_budget
             is_affordable &= length <= _FREELY_COMBINED_HOPS or with_list <= config.list_budget
             # One dear meta-path is better than a score of 0 for every pair.
             if is_affordable or length <= _ALWAYS_AFFORDABLE_HOPS or not chosen:
                 chosen.append(metapath)
-                pair_steps, list_steps, sweep_steps = with_pair, with_list, with_sweep
+                pair_steps, list_steps, pass_steps = with_pair, with_list, with_pass
                 if len(chosen) == config.max_metapaths:
                     break
     return chosen

@@ -22,7 +22,7 @@ from hinsight_core.progress import Progress, Training
 class Allowance(NamedTuple):
     """One pair of types' share of the work, so that a fit takes time in proportion to the edges on any schema."""
 
-    sweep_steps: float
+    pass_steps: float
     counting_steps: float
     sample_size: int
 
@@ -42,7 +42,7 @@ def fit(graph: Graph, config: PrepConfig, rng: np.random.Generator, threads: int
     allowance = Allowance.of(graph, config, max(1, len(wanted)))
 
     def fit_one(types: tuple[str, str], pair_rng: np.random.Generator) -> PairModel:
-        metapaths = wanted[types] or discover(Costs(graph), hops, types, config, allowance.sweep_steps)
+        metapaths = wanted[types] or discover(Costs(graph), hops, types, config, allowance.pass_steps)
         return fit_pair(graph, types, metapaths, config, allowance, pair_rng)
 
     pairs = []

@@ -45,8 +45,8 @@ def fit_visibility(
     values = [np.full(size, max(1, pair_ends / size) if config.visibility else 1.0) for size in sizes]
     objective: list[float] = []
     while True:
-        sweeps = [PathSums(graph, 1 / each) for each in values[::-1]]
-        seen = [[_summed(sweep, each) for each in side] for sweep, side in zip(sweeps, outward, strict=True)]
+        path_sums = [PathSums(graph, 1 / each) for each in values[::-1]]
+        seen = [[_summed(sums, each) for each in side] for sums, side in zip(path_sums, outward, strict=True)]
         if len(outward) == 1:
             for column, each in enumerate(outward[0]):
                 seen[0][column] = np.maximum(seen[0][column] - len(each) * cycles[column] / values[0], 0)
@@ -62,12 +62,14 @@ def fit_visibility(
         if max(np.abs(np.log(new / old)).max() for new, old in zip(updated, values, strict=True)) < _TOLERANCE:
             break
         values = updated
-    sides = (_side(*each, rates if config.visibility else None) for each in zip(values, sweeps, outward, strict=True))
+    sides = (
+        _side(*each, rates if config.visibility else None) for each in zip(values, path_sums, outward, strict=True)
+    )
     return VisibilityFit(tuple(sides), total, masses, rates, objective)
 
 
-def _summed(sweep: PathSums, metapaths: Sequence[MetaPath]) -> Doubles:
-    return reduce(np.add, (sweep.along(metapath.hops) for metapath in metapaths))
+def _summed(sums: PathSums, metapaths: Sequence[MetaPath]) -> Doubles:
+    return reduce(np.add, (sums.along(metapath.hops) for metapath in metapaths))
 
 
 def _updated(values: Doubles, seen: Sequence[Doubles], rates: Doubles, pair_ends: float) -> Doubles:
@@ -76,11 +78,11 @@ def _updated(values: Doubles, seen: Sequence[Doubles], rates: Doubles, pair_ends
     return values * float(max(pair_ends / values.sum(), 1 / values.min()))
 
 
-def _side(values: Doubles, sweep: PathSums, outward: Sequence[Sequence[MetaPath]], rates: Doubles | None) -> Side:
+def _side(values: Doubles, sums: PathSums, outward: Sequence[Sequence[MetaPath]], rates: Doubles | None) -> Side:
     by_hop: dict[int, Doubles] = {}
     for rate, each in zip(rates, outward, strict=True) if rates is not None else ():
         for way in each:
-            by_hop[way.numbers[0]] = by_hop.get(way.numbers[0], 0) + rate * sweep.along(way.hops[1:])
+            by_hop[way.numbers[0]] = by_hop.get(way.numbers[0], 0) + rate * sums.along(way.hops[1:])
     exposures = [np.append(each, each.sum() / max(1, np.count_nonzero(each))) for each in by_hop.values()]
     return Side(
         values.astype(np.float32),

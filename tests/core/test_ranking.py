@@ -260,3 +260,11 @@ def test_the_signal_in_the_manual_needs_only_to_be_listed(monkeypatch):
     finally:
         del LAYOUTS["signal.rarity"]
     assert reason.labels["rarity"] == "Rarely chosen"
+
+
+def test_on_a_tiny_graph_what_everyone_alike_chose_comes_first():
+    rng = np.random.default_rng(0)
+    pairs = [(user, item) for user in range(120) for item in range(user % 4, 40, 4)]
+    pairs = [(user, item) for user, item in pairs if (rng.random() < 0.7 if item else user)]
+    view = View(trained(graph_of([(f"user:{user}", "bought", f"item:{item}") for user, item in pairs])).model)
+    assert top(view, "user:0", 1).rows.tolist() == [view.graph.node("item:0").row]

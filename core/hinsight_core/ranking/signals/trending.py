@@ -66,7 +66,10 @@ class Trending:
             features += [
                 Feature(self.name, f"hop {hop} last 1/{parts}", prior / len(self.hops)) for parts, prior in counts
             ]
-            features += [Feature(self.name, f"hop {hop} {name}") for name in _OTHERS]
+            # The count of all time is popularity, and is explained as that.
+            features += [
+                Feature("popularity" if name == "count" else self.name, f"hop {hop} {name}") for name in _OTHERS
+            ]
         return features
 
     @classmethod

@@ -115,7 +115,8 @@ class Faults:
 
     def pause(self):
         with self.running.postgres.paused():
-            time.sleep(self.rng.choice([0.5, 3, 7, 12]))
+            # A process that is starting waits only 10 s for Postgres.
+            time.sleep(self.rng.choice([0.5, 3, 8]))
         return True
 
     def rewind(self):

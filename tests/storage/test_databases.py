@@ -1,16 +1,18 @@
 """Databases as operators set them up."""
 
+import asyncio
 import time
 import uuid
 
 import psycopg
 import pytest
 import sqlalchemy as sa
-from psycopg.conninfo import make_conninfo
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from hinsight.storage import graphs
 from hinsight.storage.database import OUTAGES, driver, open_engine
 from hinsight.storage.migrating import migrate
+from hinsight.worker.queue import open_queue
 from hinsight_core.errors import Conflict
 from hinsight_core.graph.schema import Schema
 from tests.services import new_database
@@ -98,3 +100,15 @@ def test_a_write_to_a_server_that_has_turned_read_only_is_an_outage(database_url
     with pytest.raises(OUTAGES, match="read-only"), engine.connect() as connection:
         connection.execute(sa.text("SET transaction_read_only = on"))
         graphs.get_or_create(connection, "shop")
+
+
+def test_the_job_queue_opens_during_an_outage_and_works_after_it(database_url, postgres_url):
+    name = conninfo_to_dict(database_url)["dbname"]
+
+    async def jobs_after_outage():
+        run(postgres_url, f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+        async with open_queue(database_url).open_async() as app:
+            run(postgres_url, f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
+            return list(await app.job_manager.list_jobs_async())
+
+    assert asyncio.run(jobs_after_outage()) == []

@@ -41,7 +41,8 @@ def open_queue(url: str) -> procrastinate.App:
         conninfo=connection_string(url),
         connection_class=QueueConnection,
         reset=_leave_if_read_only,
-        min_size=1,
+        # With any more, an outage just as the worker starts would end it.
+        min_size=0,
         max_size=3,
         timeout=3,
         # Left to itself, the pool waits ever longer between tries.

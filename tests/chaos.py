@@ -224,9 +224,15 @@ def audit(faults):
     def unfinished():
         return running.select("SELECT id FROM models WHERE status IN ('queued', 'running') AND graph_id IS NOT NULL")
 
+    # A worker may queue a retraining at any time, so only those that are pending now have to end.
+    pending = set(unfinished())
     with suppress(AssertionError):
         eventually(
-            lambda: not unfinished() and not still_open([each for each in faults.held if each.fileno() >= 0]), 180
+            lambda: (
+                pending.isdisjoint(unfinished())
+                and not still_open([each for each in faults.held if each.fileno() >= 0])
+            ),
+            180,
         )
     stored = Counter(source for source, _, _ in traffic.clients[0].edges())
     published = {model_id for (model_id,) in running.select("SELECT model_id FROM publications")}
@@ -238,7 +244,7 @@ def audit(faults):
         "revisions given twice": [each for each, count in Counter(kept.values()).items() if count > 1],
         "nodes served unlike they are stored": served_wrongly(traffic, stored),
         "erased nodes served or stored": [node for node, is_served in erased if is_served or stored[node]],
-        "jobs stuck": unfinished(),
+        "jobs stuck": sorted(pending.intersection(unfinished())),
         "acknowledged models never published": [
             each for each in traffic.models if each not in published and not traffic.may_be_undone(each)
         ],

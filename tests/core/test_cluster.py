@@ -161,7 +161,8 @@ def test_a_lost_worker_costs_only_its_running_stage(cluster, client, tmp_path):
     first = Stage("first", note, (tmp_path / "runs",), 1)
     second = Stage("second", die_once, (tmp_path / "died", first), 1)
     killed = finish(run([second], 0, Cluster(client)))[second]
-    assert [each.pid for each in cluster.workers.values() if each.poll() is not None] == [killed]
+    ended = services.eventually(lambda: [each.pid for each in cluster.workers.values() if each.poll() is not None])
+    assert ended == [killed]
     assert (tmp_path / "runs").read_text() == "ran\n"
     services.eventually(lambda: holdings(client) == 0)
     cluster.add_worker()

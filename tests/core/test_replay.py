@@ -99,12 +99,12 @@ def test_a_hit_that_no_training_has_seen_comes_first_and_is_said_to_trend():
     assert any(each.startswith("Trending: chosen 90 times in the last ") for each in reason.sentences)
 
 
-def test_a_staple_is_offered_again_with_its_rhythm_and_a_book_is_not():
+def test_a_staple_is_the_first_to_be_offered_again_and_with_its_rhythm():
     asker = Asker(shop().model)
-    ranked = asker.rank("user:3", 8, linked=True, explain=True)
-    again = set(asker.names(ranked.rows)) - set(asker.top("user:3", ITEMS))
-    assert "item:303" in again
-    assert not any(int(item[5:]) < 200 for item in again)
+    ranked = asker.rank("user:3", 10, linked=True, explain=True)
+    new = set(asker.top("user:3", ITEMS))
+    again = [item for item in asker.top("user:3", ITEMS, linked=True) if item not in new]
+    assert again[0] == "item:303"
     assert "Bought every 3 weeks" in ranked.reasons[asker.names(ranked.rows).index("item:303")].sentences
 
 

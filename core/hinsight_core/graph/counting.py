@@ -53,7 +53,7 @@ def count_walks(
             end += 1
         for route in range(len(routes.lengths)):
             column, hops = routes.columns[route], routes.hops[route, : routes.lengths[route]]
-            reverses, source = routes.reverses[route], np.int64(sources[first])
+            reverses, source = routes.reverses[route], int(np.int64(sources[first]))
             for pair in range(first, end):
                 walks, taken = _meet(adjacency, hops, reverses, source, targets[pair], scratch, budget - steps)
                 counts[pair, column] += walks

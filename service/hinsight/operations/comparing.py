@@ -135,7 +135,7 @@ def _on_held_out_events(chosen: list[StoredModel]) -> list[EdgeTypeComparison]:
 def _compared(
     ids: list[str], link: Link, scores: Sequence[Sequence[float]], baseline: BaselineScore
 ) -> EdgeTypeComparison:
-    rows = []
+    rows: list[ModelScore] = []
     for model_id, own in zip(ids, scores, strict=True):
         sums, difference = Sums.of(*own), Sums.of(*(one - first for one, first in zip(own, scores[0], strict=True)))
         low, high = difference.interval(-1) if rows else (0.0, 0.0)

@@ -16,7 +16,7 @@ from hinsight_core.ranking.signals.protocol import Feature
 _UNITS, _REPLAY_UNITS = 16, 48
 _BATCH_LISTS = 16
 _PASSES, _REPLAY_PASSES = 8, 18
-_FEWEST_STEPS, _MOST_STEPS = 60, 3000
+_FEWEST_STEPS, _MOST_STEPS = 60, 2000
 _RATE = 0.02
 _DECAY = 2.0  # Towards the priors. It fades as the wanted links grow in number.
 _MOST_EVIDENCE = 10  # Of one list, whose links are not independent.

@@ -27,7 +27,7 @@ _MOST_LISTS = 3000
 _LISTS_PER_ROOT_EDGE = 8
 _MOST_MOMENTS = 7000  # A moment has few links to learn from, where a node has all its hidden ones.
 _MOMENTS_PER_ROOT_EDGE = 30
-_BACKWARD_SHARE = 0.25  # Of the moments, for the way from items to users, which is asked less.
+_BACKWARD_SHARE = 0.08  # Of the moments, for the way from items to users, which is asked less.
 _MOST_EVALUATED = 1000
 _FEWEST_EVALUATED = 30
 _EVALUATED_PER_ROOT_EDGE = 6
@@ -55,7 +55,7 @@ class Validation:
             share = 1 if hop.number <= hop.reverse or hop.direction else _BACKWARD_SHARE
             lists = int(share * min(_MOMENTS_PER_ROOT_EDGE * root_edges, _MOST_MOMENTS))
             self.plan = questions.plan_replay(
-                split, hop, self._replay.log, lists, max(int(share * judged), _FEWEST_EVALUATED), rng
+                split, hop, self._replay.log, lists, max(int(min(2 * share, 1) * judged), _FEWEST_EVALUATED), rng
             )
         else:
             can_learn = split.hidden.degrees(hop.number).sum() >= 2 * _FEWEST_LINKS

@@ -72,7 +72,7 @@ def fail(rng, threads):
 
 def die_once(path, earlier, rng, threads):
     if not path.exists():
-        path.touch()
+        path.write_text(str(os.getpid()))
         os.kill(os.getpid(), signal.SIGKILL)
     return earlier
 
@@ -160,7 +160,8 @@ def test_another_version_is_refused(client, monkeypatch):
 def test_a_lost_worker_costs_only_its_running_stage(cluster, client, tmp_path):
     first = Stage("first", note, (tmp_path / "runs",), 1)
     second = Stage("second", die_once, (tmp_path / "died", first), 1)
-    killed = finish(run([second], 0, Cluster(client)))[second]
+    assert finish(run([second], 0, Cluster(client)))[second] in [each.pid for each in cluster.workers.values()]
+    killed = int((tmp_path / "died").read_text())
     ended = services.eventually(lambda: [each.pid for each in cluster.workers.values() if each.poll() is not None])
     assert ended == [killed]
     assert (tmp_path / "runs").read_text() == "ran\n"

@@ -37,12 +37,13 @@ def building(server: Server, graph: Graph, path: Path) -> Figures:
         model = graph.train()
     info = graph.info()
     edges, nodes = info["edges"], info["nodes"]
+    events = sum(each["events"] or 0 for each in info["edge_types"])
     return {
         "Edges / nodes": f"{edges:,} / {nodes:,}",
         "Upload": f"{uploading.seconds:.2f} s, {uploading.gigabytes:.1f} GB",
         "Rows uploaded a second": f"{rows / uploading.seconds:,.0f}",
         "Default model": f"{training.seconds:.1f} s, {training.gigabytes:.1f} GB",
-        "Estimated memory": f"{TrainingRequest().peak_bytes(nodes, edges, rows) / 1e9:.1f} GB",
+        "Estimated memory": f"{TrainingRequest().peak_bytes(nodes, edges, rows, events) / 1e9:.1f} GB",
         "Stored model": f"{(model['bytes'] or 0) / 1e6:,.0f} MB",
     }
 

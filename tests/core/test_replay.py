@@ -1,5 +1,6 @@
 """Rankers that learn from a log."""
 
+import weakref
 from functools import cache
 
 import numpy as np
@@ -222,3 +223,12 @@ def test_what_follows_an_item_is_counted_by_how_soon():
 )
 def test_durations_are_put_in_words(days, words):
     assert in_words(days * DAY) == words
+
+
+def test_a_query_is_freed_without_the_collector_of_cycles():
+    asker = Asker(shop().model)
+    query = Query.of(Snapshot.of(asker.graph, asker.view.hin2vec.vectors, None), asker.hop, Subject(0))
+    Ranking(shop().model.links.by_hop[asker.hop.number], query).top(Selection(10))
+    freed = weakref.ref(query)
+    del query
+    assert freed() is None

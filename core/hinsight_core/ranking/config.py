@@ -11,7 +11,7 @@ Method = Literal["ranker", "hin2vec", "prep", "popularity", "trending"]
 
 _BYTES_PER_NODE = 280  # Factors, and room for walks.
 _BYTES_PER_EDGE = 20  # The graph again, split into its seen and hidden edges.
-_MOST_WORKING_BYTES = 280 << 20  # One hop's examples and EASE's matrices, which stop growing.
+_MOST_WORKING_BYTES = 400 << 20  # One hop's examples and EASE's matrices, which stop growing.
 _WORKING_BYTES_PER_EDGE = 1000
 
 

@@ -75,17 +75,19 @@ class Ranking:
             query.evidence[signal.name] = evidence = signal.read(query)
             context += evidence.context
         self.context = np.array(context, np.float32)
+        # Evidence refers to its query. Left there, its arrays would be freed only by the collector of cycles.
+        self.evidence, query.evidence = query.evidence, {}
 
     def nominees(self, size: int) -> Ints:
         query = self.query
         if query.row_count <= size:
             return query.free_rows()
-        return elect(query, [each.nominate(size) for each in query.evidence.values() if each.nominate], size)
+        return elect(query, [each.nominate(size) for each in self.evidence.values() if each.nominate], size)
 
     def features(self, rows: Ints) -> Floats:
         """(features, rows), for distinct `rows`."""
         features = np.zeros((len(self.ranker.features), len(rows)), np.float32)
-        for evidence, span in zip(self.query.evidence.values(), self.ranker.spans, strict=True):
+        for evidence, span in zip(self.evidence.values(), self.ranker.spans, strict=True):
             evidence.compute(rows, features[span])
         return features
 

@@ -114,7 +114,7 @@ def _suspects(ranking: Ranking, rows: Ints, paths: list[list[ConcretePath]]) -> 
         suspects += [(hop, target) for target in query.history(hop.number).rows[:_LATEST_SUSPECTS].tolist()]
     suspects += [(query.hop, row) for row in np.intersect1d(rows, query.links.targets).tolist()]
     support = np.zeros((len(query.read), len(rows)))
-    for evidence in query.evidence.values():
+    for evidence in ranking.evidence.values():
         if evidence.support and support.size:
             own = evidence.support(query.read, rows)
             support += (own - own.mean(axis=0)) / (own.std(axis=0) + 1e-9)
@@ -129,8 +129,8 @@ def _sentences(ranking: Ranking, row: int, parts: Doubles, causes: list[tuple[Li
     query = ranking.query
     sentences: list[str] = []
     shares = [parts[span].sum() for span in ranking.ranker.spans]
-    for share, evidence in sorted(zip(shares, query.evidence.values(), strict=True), key=lambda each: -each[0]):
-        is_own = row in query.links.targets and evidence is query.evidence.get("habits")
+    for share, evidence in sorted(zip(shares, ranking.evidence.values(), strict=True), key=lambda each: -each[0]):
+        is_own = row in query.links.targets and evidence is ranking.evidence.get("habits")
         if evidence.describe and (is_own or share > _LEAST_SHARE * sum(max(each, 0) for each in shares)):
             sentences += filter(None, [evidence.describe(row)])
     causes = [

@@ -13,6 +13,7 @@ from hinsight_core.ranking.config import LinksConfig
 _BUILD_BYTES_PER_ROW = 110
 _BUILD_BYTES_PER_TIMED_ROW = 160
 _GRAPH_BYTES_PER_EVENT = 24
+_REPLAY_BYTES_PER_EVENT = 230  # The log in the order of time for each direction, and snapshots of the graph.
 _GRAPH_BYTES_PER_EDGE = 16
 _GRAPH_BYTES_PER_NODE = 40
 _PROCESS_BYTES = 330 << 20
@@ -55,7 +56,7 @@ class TrainingRequest(BaseModel, frozen=True, extra="forbid"):
         """An estimate of the training process's peak memory."""
         graph = _GRAPH_BYTES_PER_EDGE * edges + _GRAPH_BYTES_PER_NODE * nodes
         # The validation fit holds the earlier events a second time.
-        graph += 2 * _GRAPH_BYTES_PER_EVENT * events
+        graph += (2 * _GRAPH_BYTES_PER_EVENT + _REPLAY_BYTES_PER_EVENT * bool(self.links)) * events
         training = graph + peak_of([part.memory(nodes, edges) for part in self.parts])
         return _PROCESS_BYTES + max(build_bytes(log_rows, is_timed=events > 0), training)
 
